@@ -1,0 +1,1 @@
+"""The graph, its feature encoding and its splits."""

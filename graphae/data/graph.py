@@ -1,0 +1,157 @@
+"""The one graph type that every reader makes and every model takes."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from graphae.messages import InputError
+from graphae.ops.sampling import pair_keys
+
+Features = np.ndarray | sparse.csr_array
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Graph:
+    """Nodes under the user's ids, and the distinct edges between them.
+
+    Attributes:
+        ids: An id per node, in the input's order: int64, or objects (text, for a file).
+        edges: (m, 2) int64 rows of `ids`, sorted, distinct and without self-loops. An undirected edge is
+            stored once, lower row first. `Graph.from_rows` brings any pairs into this form.
+        weights: A positive float32 per edge.
+        times: A number or datetime64 per edge.
+        edge_types: A type name per edge.
+        bipartite: Whether every edge joins the two `node_types`. Ids are then distinct within a type only.
+        features: A float32 row per node, dense or CSR.
+        labels: A class per node, null where unknown. No model reads it.
+        node_types: A type name per node.
+        graph_ids: For many small graphs held as one, the graph that each node belongs to.
+        node_split: A data set's published "train", "valid" and "test" rows.
+    """
+
+    ids: np.ndarray
+    edges: np.ndarray
+    directed: bool = False
+    bipartite: bool = False
+    weights: np.ndarray | None = None
+    times: np.ndarray | None = None
+    edge_types: np.ndarray | None = None
+    features: Features | None = None
+    feature_names: list[str] | None = None
+    labels: np.ndarray | None = None
+    node_types: np.ndarray | None = None
+    graph_ids: np.ndarray | None = None
+    node_split: dict[str, np.ndarray] = field(default_factory=dict)
+    name: str = "graph"
+
+    @classmethod
+    def from_rows(
+        cls,
+        ids: np.ndarray,
+        pairs: np.ndarray,
+        *,
+        directed: bool = False,
+        weights: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+        **attributes: Any,
+    ) -> Self:
+        """Build a graph from (m, 2) rows of `ids` that may repeat, in either direction, or be self-loops.
+
+        Repeats of an edge become one edge with their largest weight and their earliest time.
+        """
+        pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
+        kept = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
+        keys = pair_keys(pairs[kept], len(ids), directed)
+        order = np.argsort(keys)
+        keys, kept = keys[order], kept[order]
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        return cls(
+            ids=ids,
+            edges=np.stack(np.divmod(keys[firsts], len(ids)), axis=1),
+            directed=directed,
+            weights=None
+            if weights is None
+            else np.maximum.reduceat(weights[kept], firsts).astype(np.float32),
+            times=None if times is None else np.minimum.reduceat(times[kept], firsts),
+            **attributes,
+        )
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.ids)
+
+    @property
+    def num_edges(self) -> int:
+        return len(self.edges)
+
+    @property
+    def num_features(self) -> int:
+        return 0 if self.features is None else self.features.shape[1]
+
+    @cached_property
+    def adjacency(self) -> sparse.csr_array:
+        """The float32 weights, a row per source; symmetric unless the graph is directed."""
+        weights = np.ones(self.num_edges, np.float32) if self.weights is None else self.weights
+        matrix = sparse.csr_array((weights, tuple(self.edges.T)), shape=(self.num_nodes, self.num_nodes))
+        return matrix if self.directed else (matrix + matrix.T).tocsr()
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """How many edges touch each node."""
+        return np.bincount(self.edges.ravel(), minlength=self.num_nodes)
+
+    @cached_property
+    def sides(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that a link can start from and end at: the two types if bipartite, else all and all."""
+        if self.bipartite and self.node_types is not None:
+            starts = self.node_types == self.node_types[0]
+            return np.flatnonzero(starts), np.flatnonzero(~starts)
+        return np.arange(self.num_nodes), np.arange(self.num_nodes)
+
+    @cached_property
+    def keys(self) -> pd.Index:
+        """A distinct text per node, by which nodes are matched across files and saved models."""
+        return _keys(self.ids, self.node_types if self.bipartite else None)
+
+    def rows_of(self, ids: Any, node_type: str | None = None) -> np.ndarray:
+        """The rows of these ids, matched as text; a bipartite graph also needs their type."""
+        ids = np.asarray(ids, dtype=object)
+        rows = self.keys.get_indexer(_keys(ids, None if node_type is None else np.full(len(ids), node_type)))
+        if (rows < 0).any():
+            absent = ids[rows < 0]
+            others = f" (nor are {len(absent) - 1} more)" if len(absent) > 1 else ""
+            raise InputError(f"{node_type or 'node'} {str(absent[0])!r} is not in {self.name}{others}")
+        return rows
+
+    def with_edges(self, selection: np.ndarray) -> Self:
+        """The same nodes, with the edges chosen by a boolean mask or by sorted positions."""
+        per_edge = {name: getattr(self, name) for name in ("edges", "weights", "times", "edge_types")}
+        return replace(self, **{name: a[selection] for name, a in per_edge.items() if a is not None})
+
+    def undirected(self) -> Self:
+        """This graph with a-b and b-a as one edge."""
+        if not self.directed:
+            return self
+        merged = self.from_rows(self.ids, self.edges, weights=self.weights, times=self.times)
+        return replace(
+            self,
+            directed=False,
+            edges=merged.edges,
+            weights=merged.weights,
+            times=merged.times,
+            edge_types=None,
+        )
+
+    def __repr__(self) -> str:
+        flags = {"directed": self.directed, "bipartite": self.bipartite, "weighted": self.weights is not None}
+        parts = [f"{self.num_nodes:,} nodes", f"{self.num_edges:,} edges", f"{self.num_features:,} features"]
+        return f"Graph({self.name}: {', '.join(parts + [flag for flag, on in flags.items() if on])})"
+
+
+def _keys(ids: np.ndarray, types: np.ndarray | None) -> pd.Index:
+    texts = map(str, ids.tolist())
+    return pd.Index(list(texts if types is None else map("{}:{}".format, types, texts)), dtype=object)

@@ -1,0 +1,1 @@
+"""The estimator, the named recipes, the catalogue and the model file."""

@@ -1,0 +1,1 @@
+"""Numeric kernels, which know nothing of models, ids or files."""

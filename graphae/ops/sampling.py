@@ -1,0 +1,99 @@
+"""Drawing pairs of nodes that are not edges."""
+
+import numpy as np
+
+from graphae.messages import InputError
+
+# The filter has this many slots per edge, so about one non-edge in as many needs the exact look-up.
+_SLOTS_PER_EDGE = 16
+# Where a smaller share of the pairs than this is free, listing them beats drawing and rejecting.
+_CROWDED = 0.25
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+def pair_keys(pairs: np.ndarray, num_nodes: int, directed: bool) -> np.ndarray:
+    """One integer per (m, 2) pair of rows, equal for equal edges."""
+    sources, targets = pairs[:, 0], pairs[:, 1]
+    if not directed:
+        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+    return sources * num_nodes + targets
+
+
+class EdgeSet:
+    """Answers "is this pair an edge?" for many pairs at once: a hashed filter, then a binary search."""
+
+    def __init__(self, edges: np.ndarray, num_nodes: int, directed: bool) -> None:
+        self.num_nodes, self.directed = num_nodes, directed
+        self._keys = np.sort(pair_keys(edges, num_nodes, directed))
+        bits = max(1, _SLOTS_PER_EDGE * len(edges)).bit_length()
+        self._shift = np.uint64(64 - bits)
+        self._filter = np.zeros(1 << bits, dtype=bool)
+        self._filter[self._slots(self._keys)] = True
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def contains(self, pairs: np.ndarray) -> np.ndarray:
+        keys = pair_keys(pairs, self.num_nodes, self.directed)
+        found = self._filter.take(self._slots(keys))
+        suspects = np.flatnonzero(found)
+        keys = keys[suspects]
+        found[suspects] = self._keys.take(self._keys.searchsorted(keys), mode="clip") == keys
+        return found
+
+    def _slots(self, keys: np.ndarray) -> np.ndarray:
+        return (keys.view(np.uint64) * _GOLDEN_RATIO >> self._shift).view(np.int64)
+
+
+class NonEdges:
+    """The pairs from `sides[0]` to `sides[1]` that are neither edges nor self-pairs.
+
+    The sides are the same rows, or disjoint as in a bipartite graph.
+    """
+
+    def __init__(self, edges: EdgeSet, sides: tuple[np.ndarray, np.ndarray]) -> None:
+        self.edges, self.sides = edges, sides
+        starts, ends = map(len, sides)
+        self._one_sided = starts == ends == edges.num_nodes
+        pairs = starts * ends - (starts if self._one_sided else 0)
+        if self._one_sided and not edges.directed:
+            pairs //= 2
+        self.count = pairs - len(edges)
+        self._free_share = self.count / max(pairs, 1)
+        self._listed = self._list() if self._free_share < _CROWDED else None
+
+    def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """(size, 2) uniform draws, with replacement."""
+        if not self.count:
+            raise InputError("every pair of nodes is linked already, so there is no link to learn or predict")
+        if self._listed is not None:
+            return self._listed[rng.integers(len(self._listed), size=size)]
+        pairs = self._draw(size, rng)
+        rejected = np.flatnonzero(~self.are_free(pairs))
+        while len(rejected):
+            pairs[rejected] = self._draw(len(rejected), rng)
+            rejected = rejected[~self.are_free(pairs[rejected])]
+        return pairs
+
+    def sample_distinct(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """Uniform draws without replacement: `size` of them, or all that there are."""
+        size = min(size, self.count)
+        pairs = self.sample(size, rng)
+        while True:
+            keys = pair_keys(pairs, self.edges.num_nodes, self.edges.directed)
+            pairs = pairs[np.sort(np.unique(keys, return_index=True)[1])]
+            if len(pairs) >= size:
+                return pairs[:size]
+            pairs = np.concatenate([pairs, self.sample(size, rng)])
+
+    def are_free(self, pairs: np.ndarray) -> np.ndarray:
+        return (pairs[:, 0] != pairs[:, 1]) & ~self.edges.contains(pairs)
+
+    def _draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        if self._one_sided:
+            return rng.integers(self.edges.num_nodes, size=(2, size)).T
+        return np.stack([rng.choice(side, size) for side in self.sides], axis=1)
+
+    def _list(self) -> np.ndarray:
+        pairs = np.stack(np.meshgrid(*self.sides, indexing="ij"), axis=-1).reshape(-1, 2)
+        return pairs[self.are_free(pairs)]
