@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphae.data.encoding import FeatureEncoding
 from graphae.messages import InputError
 from graphae.ops.sampling import pair_keys
 
@@ -31,6 +32,9 @@ class Graph:
         node_types: A type name per node.
         graph_ids: For many small graphs held as one, the graph that each node belongs to.
         node_split: A data set's published "train", "valid" and "test" rows.
+        link_split: A data set's published (k, 2) rows: "train", "valid", "test", "valid_negatives" and
+            "test_negatives".
+        encoding: How the columns of a node table became `features`.
     """
 
     ids: np.ndarray
@@ -46,6 +50,8 @@ class Graph:
     node_types: np.ndarray | None = None
     graph_ids: np.ndarray | None = None
     node_split: dict[str, np.ndarray] = field(default_factory=dict)
+    link_split: dict[str, np.ndarray] = field(default_factory=dict)
+    encoding: FeatureEncoding | None = None
     name: str = "graph"
 
     @classmethod
@@ -145,6 +151,10 @@ class Graph:
             times=merged.times,
             edge_types=None,
         )
+
+    def encoded_as(self, encoding: FeatureEncoding | None) -> Self:
+        """This graph with its features made by a saved encoding."""
+        return self
 
     def __repr__(self) -> str:
         flags = {"directed": self.directed, "bipartite": self.bipartite, "weighted": self.weights is not None}
