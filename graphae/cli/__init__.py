@@ -1,1 +1,58 @@
-"""The command line: parse, call, print."""
+"""The command line: parse, call, print. A command imports the library inside its body, to keep `--help` quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Annotated, NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from graphae import messages
+from graphae.cli.models import models
+
+app = App(
+    name="graphae",
+    help="Graph autoencoders: a graph in; links, clusters and embeddings out.",
+    default_parameter=Parameter(negative=()),
+    exit_on_error=False,
+    print_error=False,
+    result_action="return_none",
+    suppress_keyboard_interrupt=False,
+)
+for place, command in enumerate([models]):
+    app.command(command, sort_key=place)
+
+
+@app.meta.default
+def _launch(
+    *tokens: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)], quiet: bool = False
+) -> None:
+    """Graph autoencoders: a graph in; links, clusters and embeddings out.
+
+    Args:
+        quiet: No notes and no progress bars.
+    """
+    with messages.quiet() if quiet else nullcontext():
+        app(tokens)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app.meta(arguments, exit_on_error=False, print_error=False, result_action="return_none")
+        sys.stdout.flush()
+    except CycloptsError as error:
+        error.verbose = False
+        _refuse(error)
+    except messages.InputError as error:
+        _refuse(error)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+
+
+def _refuse(error: Exception) -> NoReturn:
+    print(f"graphae: {error}", file=sys.stderr)
+    sys.exit(2)

@@ -133,6 +133,20 @@ class Graph:
             raise InputError(f"{node_type or 'node'} {str(absent[0])!r} is not in {self.name}{others}")
         return rows
 
+    def rows_at(self, end: int, ids: Any) -> np.ndarray:
+        """The rows of ids that stand as a link's source (`end` 0) or target (1)."""
+        typed = self.bipartite and self.node_types is not None
+        return self.rows_of(ids, self.node_types[self.sides[end][0]] if typed else None)  # type: ignore[index]
+
+    def rows_of_pairs(self, pairs: Any) -> np.ndarray:
+        """(n, 2) rows, from n x 2 ids."""
+        ids = np.asarray(pairs, dtype=object)
+        if not ids.size:
+            return np.empty((0, 2), np.int64)
+        if ids.ndim != 2 or ids.shape[1] != 2:
+            raise InputError(f"pairs must be n x 2 ids, a source and a target each, not of shape {ids.shape}")
+        return np.stack([self.rows_at(end, ids[:, end]) for end in (0, 1)], axis=1)
+
     def with_edges(self, selection: np.ndarray) -> Self:
         """The same nodes, with the edges chosen by a boolean mask or by sorted positions."""
         per_edge = {name: getattr(self, name) for name in ("edges", "weights", "times", "edge_types")}

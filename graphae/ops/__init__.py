@@ -1,1 +1,5 @@
 """Numeric kernels, which know nothing of models, ids or files."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,3 @@
+from graphae.cli import main
+
+main()

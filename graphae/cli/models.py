@@ -1,0 +1,44 @@
+"""The commands about models themselves."""
+
+import json as jsonlib
+from typing import Any
+
+
+def models(name: str | None = None, /, *, json: bool = False) -> None:
+    """List the models, or one model's settings.
+
+    Args:
+        name: A model whose settings to show.
+        json: Print JSON.
+    """
+    from graphae.models.catalogue import list_models, make_model
+
+    listed = [entry for entry in list_models() if name is None or entry["name"] == make_model(name).name]
+    if json:
+        print(jsonlib.dumps(listed, indent=2))
+    elif name is None:
+        _print_columns([(entry["name"], entry["kind"], _purpose(entry)) for entry in listed])
+    else:
+        (entry,) = listed
+        print(_purpose(entry), entry["paper"], f"Handles: {', '.join(entry['abilities'])}\n", sep="\n")
+        _print_columns(
+            [(key, _spelled(about["default"]), about["help"]) for key, about in entry["settings"].items()]
+        )
+
+
+def _purpose(entry: dict[str, Any]) -> str:
+    return entry["summary"] + "".join(f" The default for {task}." for task in entry["default_for"])
+
+
+def _spelled(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value).lower()
+
+
+def _print_columns(rows: list[tuple[str, ...]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table.grid(padding=(0, 2))
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False).print(table)

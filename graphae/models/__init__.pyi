@@ -1,0 +1,5 @@
+from . import settings as settings
+from .graph_autoencoder import GraphAutoencoder as GraphAutoencoder
+from .graph_model import GraphModel as GraphModel
+from .inputs import Inputs as Inputs
+from .model import Model as Model

@@ -1,0 +1,35 @@
+"""Models by name."""
+
+from typing import Any
+
+import graphae.models.recipes  # noqa: F401  (fills the catalogue)
+from graphae.messages import unknown
+from graphae.models.model import CATALOGUE, Model
+
+TASK_DEFAULTS = {"links": "gae", "clusters": "gae", "embeddings": "gae"}
+
+
+def make_model(name: str, **settings: Any) -> Model:
+    """An unfitted model by its catalogue name. Settings may be given as text."""
+    if name.lower() not in CATALOGUE:
+        raise unknown("model", name, CATALOGUE)
+    return CATALOGUE[name.lower()]().set_params(**settings)
+
+
+def list_models() -> list[dict[str, Any]]:
+    """For each model: its name, kind, purpose, paper, abilities, the tasks it is the default of, and settings."""
+    return [
+        {
+            "name": name,
+            "kind": model.kind,
+            "summary": (model.__doc__ or "").partition("\n")[0],
+            "paper": model.paper,
+            "abilities": sorted(model.abilities),
+            "default_for": [task for task, default in TASK_DEFAULTS.items() if default == name],
+            "settings": {
+                setting: {"default": field.default, "help": field.description}
+                for setting, field in model.schema().model_fields.items()
+            },
+        }
+        for name, model in CATALOGUE.items()
+    ]

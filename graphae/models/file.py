@@ -1,0 +1,83 @@
+"""The `.graphae` file: safetensors, with a JSON header. Opening one runs no code from it."""
+
+import json
+from collections import defaultdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from graphae.io.atomic import replacing
+from graphae.messages import InputError
+from graphae.models.catalogue import make_model
+from graphae.models.model import Model
+
+FORMAT_VERSION = 1
+_HEADER_KEY = "graphae"
+
+
+def save_model(model: Model, path: str | PathLike[str]) -> None:
+    facts, groups = model.state()
+    settings = model.get_params()
+    del settings["device"]
+    modules = [setting for setting, value in settings.items() if isinstance(value, nn.Module)]
+    header = {
+        "format": FORMAT_VERSION,
+        "model": model.name,
+        "settings": {setting: value for setting, value in settings.items() if setting not in modules},
+        "modules": modules,
+        "facts": facts,
+    }
+    # Copies, because safetensors refuses tensors that share memory.
+    tensors = {
+        f"{group}/{name}": tensor.detach().cpu().contiguous().clone()
+        for group, members in groups.items()
+        for name, tensor in members.items()
+    }
+    with replacing(path) as draft:
+        save_file(tensors, draft, {_HEADER_KEY: json.dumps(header)})
+
+
+def load_model(path: str | PathLike[str], **settings: Any) -> Model:
+    """Open a model that `Model.save` wrote.
+
+    Args:
+        settings: `device`; and for a model with an encoder of your own, which the file holds only the weights
+            of, `encoder=` a module of the same shape.
+    """
+    header, groups = _read(Path(path))
+    try:
+        for setting in set(header["modules"]) - settings.keys():
+            raise InputError(
+                f"{path} was fitted with your own module; pass one like it: load_model(..., {setting}=...)"
+            )
+        model = make_model(header["model"], **header["settings"] | settings)
+        model.restore(header["facts"], groups)
+    except (KeyError, TypeError, RuntimeError, json.JSONDecodeError) as error:
+        raise InputError(f"{path} is damaged, or its weights do not fit the settings given") from error
+    return model
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Tensor]]]:
+    if not path.is_file():
+        raise InputError(f"there is no model file {path}")
+    groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {})[_HEADER_KEY])
+            if header["format"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {header['format']}, and this graphae reads up to {FORMAT_VERSION}; "
+                    "upgrade graphae"
+                )
+            for key in file.keys():  # noqa: SIM118  (not a dict)
+                group, _, name = key.partition("/")
+                groups[group][name] = file.get_tensor(key)
+    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+        raise InputError(
+            f"{path} is not a graphae model file, or is cut short; copy or fit it again"
+        ) from error
+    return header, groups

@@ -1,0 +1,83 @@
+"""Graph models that are a graph encoder, trained by one run of the loop."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from graphae import data, models, nn, ops, training
+from graphae.models import settings
+from graphae.models.graph_model import GraphModel
+from graphae.models.model import Ability
+
+if TYPE_CHECKING:
+    import numpy as np
+    from torch.nn import Module
+
+VALIDATION_SHARE = 0.05
+# On fewer edges than this, AUC is too noisy to stop on.
+FEWEST_VALIDATION_EDGES = 25
+
+
+class GraphAutoencoder(GraphModel):
+    """A recipe gives `build`, and its own defaults for these settings."""
+
+    encoder: settings.Encoder = "gcn"
+    hidden: settings.Hidden = (32,)
+    dim: settings.Dim = 16
+    heads: settings.Heads = 1
+    activation: settings.Activation = "relu"
+    dropout: settings.Dropout = 0.0
+    attention_dropout: settings.AttentionDropout = 0.0
+    epochs: settings.Epochs = 200
+    patience: settings.Patience = None
+    optimizer: settings.Optimizer = "adam"
+    lr: settings.LearningRate = 0.01
+    weight_decay: settings.WeightDecay = 0.0
+    schedule: settings.Schedule = "constant"
+
+    def can(self, ability: Ability) -> bool:
+        if ability == "weights" and not isinstance(self.encoder, str):
+            return nn.ModuleEncoder.takes_weights(self.encoder)
+        return super().can(ability)
+
+    def graph_encoder(
+        self, inputs: models.Inputs, outputs: int = 1, activate_code: bool = False, **layer_options: Any
+    ) -> tuple[Module, int]:
+        """The encoder that the settings describe, and its code's width. A Gaussian latent needs two `outputs`."""
+        if not isinstance(self.encoder, str):
+            wrapped = nn.ModuleEncoder(self.encoder, inputs.width, outputs)
+            return wrapped, wrapped.dim
+        layers = nn.graph_layers(
+            self.encoder,
+            [inputs.width, *self.hidden, outputs * self.dim],
+            heads=self.heads,
+            attention_dropout=self.attention_dropout,
+            weighted=inputs.weighted,
+            **layer_options,
+        )
+        return nn.GraphEncoder(layers, self.activation, self.dropout, activate_code), self.dim
+
+    def _hold_out(
+        self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
+    ) -> tuple[data.Graph, data.HeldOut | None]:
+        if self.patience is None:
+            return graph, None
+        if validation is None and VALIDATION_SHARE * graph.num_edges >= FEWEST_VALIDATION_EDGES:
+            return data.hold_out(graph, VALIDATION_SHARE, rng)
+        return graph, validation
+
+    def _learn(
+        self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
+    ) -> training.History:
+        whole = self._batch(graph)
+
+        def validate() -> float:
+            assert validation is not None
+            return ops.auc(*validation.scored_by(self._scorer(whole).score))
+
+        non_edges = data.non_edges(graph) if self.can("scores pairs") else None
+        plan = training.Plan(
+            self.epochs, self.lr, self.optimizer, self.weight_decay, self.schedule, self.patience
+        )
+        batches = training.full_graph_batches(whole, non_edges, rng)
+        return training.train(self.network_, batches, plan, None if validation is None else validate)

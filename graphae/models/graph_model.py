@@ -1,0 +1,126 @@
+"""The estimator that every graph model is: a `Graph` in, codes and pair scores out."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from graphae import data, models, nn, training
+from graphae.messages import InputError, note
+from graphae.models.model import Ability, Model
+from graphae.models.settings import Scaling
+
+if TYPE_CHECKING:
+    import numpy as np
+    from torch import Tensor
+
+
+class GraphModel(Model):
+    """A subclass says what its network is (`build`) and how that learns (`_learn`).
+
+    Attributes:
+        inputs_: How a graph becomes the network's input.
+        network_: The torch module, which holds all else that was learned.
+        history_: The loss and the validation score of each epoch.
+    """
+
+    kind = "graph"
+    abilities: ClassVar[frozenset[Ability]] = frozenset({"new nodes", "weights"})
+
+    scaling: Scaling = "auto"
+
+    def build(self, inputs: models.Inputs) -> nn.Autoencoder:
+        """The untrained network."""
+        raise NotImplementedError
+
+    def fit(self, graph: Any, validation: data.HeldOut | None = None) -> Self:
+        """Learn from anything that `as_graph` takes.
+
+        Args:
+            validation: Edges to stop on, which are not in `graph`. By default a model that needs some holds
+                them out itself.
+        """
+        self.set_params()
+        vars(self).pop("history_", None)
+        graph = self._usable(data.as_graph(graph), say=True)
+        if not graph.num_edges:
+            raise InputError(f"{graph.name} has no edges to learn from")
+        device = training.pick_device(self.device)
+        with training.seeded(self.seed, device) as rng:
+            graph, validation = self._hold_out(replace(graph, labels=None), validation, rng)
+            self.inputs_ = models.Inputs.learn(graph, self.scaling, device)
+            self.network_ = self.build(self.inputs_).to(device)
+            self.history_ = self._learn(graph, validation, rng)
+        return self
+
+    def transform(self, graph: Any) -> np.ndarray:
+        """A float32 code per node, of the training graph or of one with new nodes and edges."""
+        return self._codes(self._batch_for(graph)).cpu().numpy()
+
+    def fit_transform(self, graph: Any) -> np.ndarray:
+        graph = data.as_graph(graph)
+        return self.fit(graph).transform(graph)
+
+    def scorer(self, graph: Any) -> nn.PairScorer:
+        """Scores for this graph's pairs: the edge decoder's logits or, without one, the codes' cosines."""
+        return self._scorer(self._batch_for(graph))
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        facts, inputs = self.inputs_.state()
+        tensors = {"inputs": inputs, "network": self.network_.state_dict()}
+        return {"inputs": facts, "history": asdict(self.history_)}, tensors
+
+    def restore(self, facts: dict[str, Any], tensors: dict[str, Any]) -> None:
+        self.inputs_ = models.Inputs.restore(facts["inputs"], tensors["inputs"])
+        with training.seeded(self.seed, training.pick_device("cpu")):
+            self.network_ = self.build(self.inputs_).eval()
+        self.network_.restore(tensors["network"])
+        self.history_ = training.History(**facts["history"])
+
+    def _hold_out(
+        self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
+    ) -> tuple[data.Graph, data.HeldOut | None]:
+        """The graph to learn from, and the edges to validate on."""
+        return graph, validation
+
+    def _learn(
+        self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
+    ) -> training.History:
+        raise NotImplementedError
+
+    def _batch(self, graph: data.Graph) -> nn.Batch:
+        device = training.pick_device(self.device)
+        self.network_.to(device)
+        return self.inputs_.batch(graph, device)
+
+    def _batch_for(self, graph: Any) -> nn.Batch:
+        self._require_fitted()
+        return self._batch(self._usable(data.as_graph(graph)))
+
+    def _codes(self, batch: nn.Batch) -> Tensor:
+        codes = self.network_.encode(batch)
+        if not codes.sum().isfinite():
+            raise training.diverged("to codes that are not finite")
+        return codes
+
+    def _scorer(self, batch: nn.Batch) -> nn.PairScorer:
+        decoder = dict(self.network_.decoders).get("edges")
+        codes = self._codes(batch)
+        return (
+            nn.CodeScorer(codes, decoder)
+            if isinstance(decoder, nn.EdgeDecoder)
+            else nn.CodeScorer.cosine(codes)
+        )
+
+    def _usable(self, graph: data.Graph, say: bool = False) -> data.Graph:
+        """The graph without what this model cannot use."""
+        ignored = []
+        if graph.directed and not self.can("direction"):
+            graph = graph.undirected()
+            ignored.append("direction")
+        if graph.weights is not None and not self.can("weights"):
+            graph = replace(graph, weights=None)
+            ignored.append("weights")
+        if ignored and say:
+            note(f"{self.name} ignores the edges' {' and '.join(ignored)}")
+        return graph

@@ -1,0 +1,156 @@
+"""From a `Graph` to the tensors that a network sees, by rules learned once and saved with the model."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from graphae.data.encoding import FeatureEncoding
+from graphae.data.graph import Graph
+from graphae.messages import InputError
+from graphae.nn.autoencoder import Batch
+from graphae.ops.adjacency import Adjacency
+from graphae.ops.features import Matrix
+from graphae.ops.pairs import Pairs
+from graphae.ops.scaling import Scaler
+from graphae.ops.structure import extend_codes, structural_codes
+
+STRUCTURE_WIDTH = 128
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledFeatures:
+    """The graph's own features, encoded and scaled as those of the training graph were."""
+
+    scaler: Scaler
+    encoding: FeatureEncoding | None
+
+    @property
+    def width(self) -> int:
+        return len(self.scaler.scale)
+
+    def of(self, graph: Graph, adjacency: Adjacency) -> Matrix:
+        graph = graph.encoded_as(self.encoding)
+        if graph.features is None or graph.num_features != self.width:
+            raise InputError(
+                f"the model was fitted on {self.width:,} features, but {graph.name} has {graph.num_features:,}; "
+                "give it the same columns"
+            )
+        return self.scaler.apply(graph.features, adjacency.edges.ends.device)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        arrays = {"scale": self.scaler.scale, "shift": self.scaler.shift}
+        tensors = {name: torch.tensor(array) for name, array in arrays.items() if array is not None}
+        encoding = None if self.encoding is None else self.encoding.to_dict()
+        return {"row_norm": self.scaler.row_norm}, tensors | {"encoding": _pack(encoding)}
+
+    @classmethod
+    def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        shift = tensors["shift"].numpy() if "shift" in tensors else None
+        encoding = _unpack(tensors["encoding"])
+        return cls(
+            Scaler(tensors["scale"].numpy(), shift, facts["row_norm"]),
+            None if encoding is None else FeatureEncoding.from_dict(encoding),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class StructuralCodes:
+    """For a graph without features: a code per training node, found by id. A new node takes its neighbours'."""
+
+    keys: pd.Index
+    codes: Tensor
+
+    @property
+    def width(self) -> int:
+        return self.codes.shape[1]
+
+    def of(self, graph: Graph, adjacency: Adjacency) -> Matrix:
+        rows = self.keys.get_indexer(graph.keys)
+        if (rows < 0).all():
+            raise InputError(
+                f"the model was fitted without features and knows nodes by id, but none of {graph.name}'s; "
+                "fit a new one"
+            )
+        device = adjacency.edges.ends.device
+        return extend_codes(self.codes.to(device), torch.tensor(rows, device=device), adjacency)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        return {}, {"ids": _pack(self.keys.tolist()), "codes": self.codes}
+
+    @classmethod
+    def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        return cls(pd.Index(_unpack(tensors["ids"]), dtype=object), tensors["codes"])
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """What a recipe needs to know of its input, and how to make that input from any graph.
+
+    Attributes:
+        weight_unit: The training graph's mean edge weight, which counts as 1; None if it had no weights.
+    """
+
+    nodes: ScaledFeatures | StructuralCodes
+    weight_unit: float | None
+    directed: bool
+
+    @classmethod
+    def learn(
+        cls, graph: Graph, scaling: str, device: torch.device, structure_width: int = STRUCTURE_WIDTH
+    ) -> Self:
+        unit = None if graph.weights is None else float(graph.weights.mean(dtype=np.float64))
+        if graph.features is not None and graph.num_features:
+            return cls(
+                ScaledFeatures(Scaler.learn(graph.features, scaling), graph.encoding), unit, graph.directed
+            )
+        codes = structural_codes(adjacency_of(graph.undirected(), device, unit), structure_width)
+        return cls(StructuralCodes(graph.keys, codes), unit, graph.directed)
+
+    @property
+    def width(self) -> int:
+        return self.nodes.width
+
+    @property
+    def weighted(self) -> bool:
+        return self.weight_unit is not None
+
+    def batch(self, graph: Graph, device: torch.device) -> Batch:
+        adjacency = adjacency_of(graph, device, self.weight_unit)
+        return Batch(self.nodes.of(graph, adjacency), adjacency)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        facts, tensors = self.nodes.state()
+        return facts | {"weight_unit": self.weight_unit, "directed": self.directed}, tensors
+
+    @classmethod
+    def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        nodes = (
+            StructuralCodes.restore(facts, tensors)
+            if "codes" in tensors
+            else ScaledFeatures.restore(facts, tensors)
+        )
+        return cls(nodes, facts["weight_unit"], facts["directed"])
+
+
+def adjacency_of(graph: Graph, device: torch.device, weight_unit: float | None = None) -> Adjacency:
+    """The graph's edges on the device; with their weights, in that unit, if one is given."""
+    edges = Pairs.from_numpy(graph.edges, graph.num_nodes, device)
+    if graph.weights is None or weight_unit is None:
+        return Adjacency(edges, None, graph.directed)
+    return Adjacency(
+        edges, torch.tensor(graph.weights / weight_unit, dtype=torch.float32, device=device), graph.directed
+    )
+
+
+# Ids and vocabularies travel as tensors of JSON bytes, since the model file's header is limited in size.
+def _pack(value: Any) -> Tensor:
+    return torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
+
+
+def _unpack(packed: Tensor) -> Any:
+    return json.loads(packed.numpy().tobytes())

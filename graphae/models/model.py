@@ -1,0 +1,97 @@
+"""What every model has: a name, settings that are checked and saved, and what it declares it can do."""
+
+from dataclasses import dataclass, fields
+from functools import cache
+from os import PathLike
+from typing import Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
+
+from pydantic import BaseModel, ValidationError, create_model
+
+from graphae.messages import InputError, unknown
+from graphae.models.settings import Device, Seed
+
+Ability = Literal["scores pairs", "new nodes", "weights", "direction"]
+
+CATALOGUE: dict[str, type["Model"]] = {}
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+@dataclass(kw_only=True, eq=False, repr=False)
+class Model:
+    """A subclass declares its settings as annotated attributes, and joins the catalogue by having a `name`.
+
+    As in scikit-learn, the constructor only stores, `fit` checks, and what is learned ends in an underscore.
+    """
+
+    name: ClassVar[str]
+    kind: ClassVar[str]
+    paper: ClassVar[str] = ""
+    abilities: ClassVar[frozenset[Ability]] = frozenset()
+
+    seed: Seed = 0
+    device: Device = "auto"
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, kw_only=True, eq=False, repr=False)  # type: ignore[call-overload]
+        if "name" in vars(cls):
+            CATALOGUE[cls.name] = cls
+
+    @classmethod
+    @cache
+    def schema(cls) -> type[BaseModel]:
+        """The settings, with their types, defaults and help."""
+        hints = get_type_hints(cls, include_extras=True)
+        declared: dict[str, Any] = {field.name: (hints[field.name], field.default) for field in fields(cls)}
+        return create_model(cls.__name__, **declared)
+
+    @property
+    def is_fitted(self) -> bool:
+        return hasattr(self, "history_")
+
+    def can(self, ability: Ability) -> bool:
+        return ability in self.abilities
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **settings: Any) -> Self:
+        """Change settings, given as values or as text, and check them all."""
+        known = self.get_params()
+        for setting in settings.keys() - known.keys():
+            raise unknown(f"{self.name} setting", setting, known)
+        try:
+            vars(self).update(self.schema()(**known | settings))
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = first.get("ctx", {}).get("error")
+            raise InputError(
+                cause or f"{self.name}: {first['loc'][0]}={first['input']!r}: {first['msg']}"
+            ) from None
+        return self
+
+    def clone(self, **settings: Any) -> Self:
+        """An unfitted model with these settings, and otherwise the same."""
+        return type(self)(**self.get_params()).set_params(**settings)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model to one `.graphae` file, which `load_model` opens."""
+        from graphae.models.file import save_model  # imports torch
+
+        self._require_fitted()
+        save_model(self, path)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """All that was learned: facts that JSON can hold, and tensors."""
+        raise NotImplementedError
+
+    def restore(self, facts: dict[str, Any], tensors: dict[str, Any]) -> None:
+        """Take back what `state` gave."""
+        raise NotImplementedError
+
+    def _require_fitted(self) -> None:
+        if not self.is_fitted:
+            raise InputError(f"this {self.name} model is not fitted yet; call fit first")
+
+    def __repr__(self) -> str:
+        changed = (field.name for field in fields(self) if getattr(self, field.name) != field.default)
+        return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"

@@ -1,0 +1,79 @@
+"""Graph autoencoders that reconstruct the nodes' features."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from graphae import models, nn
+from graphae.models import settings
+from graphae.models.graph_autoencoder import GraphAutoencoder
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+
+
+class GATE(GraphAutoencoder):
+    """Attention layers, undone with their own weights and attention; linked nodes' codes attract."""
+
+    name = "gate"
+    paper = "Salehi and Davulcu (2019), Graph Attention Auto-Encoders"
+
+    encoder: settings.Encoder = "gat"
+    hidden: settings.Hidden = (512,)
+    dim: settings.Dim = 512
+    activation: settings.Activation = "none"
+    epochs: settings.Epochs = 100
+    lr: settings.LearningRate = 1e-4
+    edge_weight: Annotated[settings.Weight, Field(description="Weight of the term on the edges.")] = 0.5
+
+    def build(self, inputs: models.Inputs) -> nn.Autoencoder:
+        encoder: Module
+        decoder: Module
+        if self.encoder == "gat":
+            encoder, decoder = (
+                nn.GATEEncoder([inputs.width, *self.hidden, self.dim], self.dropout),
+                nn.TiedDecoder(),
+            )
+        else:  # another encoder has no attention to tie the decoder to
+            encoder, dim = self.graph_encoder(inputs)
+            decoder = nn.AttentionDecoder(dim, inputs.width)
+        return nn.Autoencoder(
+            encoder=encoder,
+            decoders={"features": decoder},
+            objectives=[nn.FeatureDistance(), nn.EdgeAttraction(self.edge_weight)],
+        )
+
+
+class GraphMAE(GraphAutoencoder):
+    """Masks nodes' features and rebuilds them from the neighbours, under the scaled cosine error."""
+
+    name = "graphmae"
+    paper = "Hou et al. (2022), GraphMAE: Self-Supervised Masked Graph Autoencoders"
+
+    encoder: settings.Encoder = "gat"
+    hidden: settings.Hidden = (256,)
+    dim: settings.Dim = 256
+    heads: settings.Heads = 4
+    activation: settings.Activation = "prelu"
+    dropout: settings.Dropout = 0.2
+    attention_dropout: settings.AttentionDropout = 0.1
+    epochs: settings.Epochs = 300
+    lr: settings.LearningRate = 0.001
+    weight_decay: settings.WeightDecay = 2e-4
+    schedule: settings.Schedule = "cosine"
+    mask_rate: settings.MaskRate = 0.5
+    replace_rate: Annotated[
+        settings.Share, Field(description="Share of the masked nodes that get another node's features.")
+    ] = 0.05
+    gamma: Annotated[float, Field(ge=1, description="Exponent of the scaled cosine error.")] = 3.0
+
+    def build(self, inputs: models.Inputs) -> nn.Autoencoder:
+        encoder, dim = self.graph_encoder(inputs, activate_code=True)
+        return nn.Autoencoder(
+            corruptions=[nn.MaskNodes(inputs.width, self.mask_rate, self.replace_rate)],
+            encoder=encoder,
+            decoders={"features": nn.AttentionDecoder(dim, inputs.width, self.attention_dropout)},
+            objectives=[nn.ScaledCosineError(self.gamma)],
+        )

@@ -1,0 +1,76 @@
+"""The settings that models share. Each is declared once, here, with its limits and its help."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
+
+from graphae.messages import unknown
+
+EncoderName = Literal["gcn", "gat", "sage", "gin", "linear"]
+
+
+def _widths(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.strip("()[] ").replace(",", " ").split()
+    return (value,) if isinstance(value, int) else value
+
+
+def _none(value: Any) -> Any:
+    return None if isinstance(value, str) and value.lower() in ("none", "null") else value
+
+
+def _encoder(value: Any) -> Any:
+    if value in get_args(EncoderName) or hasattr(value, "state_dict"):
+        return value
+    raise unknown("encoder", value, get_args(EncoderName))
+
+
+Width = Annotated[int, Field(ge=1, le=65_536)]
+Widths = Annotated[tuple[Width, ...], BeforeValidator(_widths)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+Seed = Annotated[int, Field(ge=0, lt=2**63, description="Seed of every random choice.")]
+Device = Annotated[
+    str,
+    Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="cpu, cuda, or auto: the GPU if there is one."),
+]
+Scaling = Annotated[
+    Literal["auto", "sum", "none"],
+    Field(description="auto: TF-IDF if sparse, standard columns if dense. sum: rows that sum to 1. none."),
+]
+
+Encoder = Annotated[
+    Any, AfterValidator(_encoder), Field(description="gcn, gat, sage, gin, linear, or any PyG module.")
+]
+Hidden = Annotated[Widths, Field(description="Widths of the layers before the code.")]
+Dim = Annotated[Width, Field(description="Width of the code; with attention, the total over the heads.")]
+Heads = Annotated[
+    PositiveInt, Field(description="Attention heads; fewer in a layer that they do not divide.")
+]
+Activation = Annotated[
+    Literal["relu", "prelu", "elu", "selu", "tanh", "sigmoid", "none"],
+    Field(description="relu, prelu, elu, selu, tanh, sigmoid or none."),
+]
+Dropout = Annotated[Share, Field(description="Dropout on each layer's input.")]
+AttentionDropout = Annotated[Share, Field(description="Dropout on the attention coefficients.")]
+Decoder = Annotated[
+    Literal["dot", "mlp"], Field(description="dot: the codes' inner product. mlp: a perceptron.")
+]
+MaskRate = Annotated[float, Field(gt=0, lt=1, description="Share hidden from the encoder at each step.")]
+
+Epochs = Annotated[PositiveInt, Field(description="The most epochs to train.")]
+Patience = Annotated[
+    PositiveInt | None,
+    BeforeValidator(_none),
+    Field(
+        description="Stop after this many epochs without a better validation AUC; none trains on every edge."
+    ),
+]
+Optimizer = Annotated[Literal["adam", "sgd", "adagrad"], Field(description="adam, sgd or adagrad.")]
+LearningRate = Annotated[Positive, Field(description="Learning rate.")]
+WeightDecay = Annotated[Weight, Field(description="L2 penalty on the parameters.")]
+Schedule = Annotated[
+    Literal["constant", "cosine"], Field(description="constant, or cosine decay of the rate.")
+]

@@ -1,0 +1,110 @@
+"""The sentence that every model is: corrupt, encode, latent, decode, objectives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from graphae.ops.adjacency import Adjacency
+from graphae.ops.features import Features
+from graphae.ops.pairs import Pairs
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """What one step sees, and what it is asked.
+
+    Attributes:
+        x: A row per node.
+        positives: The edges to reconstruct.
+        negatives: Non-edges to tell them from.
+        masked: The rows whose features to reconstruct, or None for all.
+        step: How many steps came before.
+    """
+
+    x: Features
+    adjacency: Adjacency
+    positives: Pairs | None = None
+    negatives: Pairs | None = None
+    masked: Tensor | None = None
+    step: int = 0
+
+
+class Posterior(NamedTuple):
+    mean: Tensor
+    log_std: Tensor
+
+
+@dataclass(eq=False)
+class Pass:
+    """The record of one forward pass. Each part reads what the earlier ones wrote; no module keeps any of it."""
+
+    input: Batch
+    visible: Batch
+    code: Tensor = field(init=False)
+    posterior: Posterior | None = None
+    reconstructions: dict[str, Any] = field(default_factory=dict)
+    extras: dict[str, Any] = field(default_factory=dict)
+
+
+class Autoencoder(nn.Module):
+    """Runs the parts in order.
+
+    Args:
+        corruptions: Each maps a `Batch` to a `Batch`. They act in training only.
+        encoder: Maps the `Pass` to a row per node.
+        latent: Maps those rows to a code and its `Posterior`. Without one, they are the code.
+        decoders: By what they reconstruct, such as "edges" or "features". Each maps the `Pass` to that.
+        objectives: Each maps the `Pass` to a scalar; their sum is the loss.
+    """
+
+    def __init__(
+        self,
+        *,
+        corruptions: Sequence[nn.Module] = (),
+        encoder: nn.Module,
+        latent: nn.Module | None = None,
+        decoders: Mapping[str, nn.Module],
+        objectives: Sequence[nn.Module],
+    ) -> None:
+        super().__init__()
+        self.corruptions = nn.ModuleList(corruptions)
+        self.encoder = encoder
+        self.latent = latent
+        self.decoders = nn.ModuleDict(decoders)
+        self.objectives = nn.ModuleList(objectives)
+
+    def forward(self, batch: Batch) -> Pass:
+        visible = batch
+        if self.training:
+            for corrupt in self.corruptions:
+                visible = corrupt(visible)
+        record = self._encode(Pass(batch, visible))
+        for target, decode in self.decoders.items():
+            record.reconstructions[target] = decode(record)
+        return record
+
+    def loss(self, batch: Batch) -> Tensor:
+        record = self(batch)
+        first, *others = (objective(record) for objective in self.objectives)
+        return sum(others, first)
+
+    @torch.no_grad()
+    def encode(self, batch: Batch) -> Tensor:
+        """The codes of the uncorrupted input. Call `eval()` first."""
+        return self._encode(Pass(batch, batch)).code
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        """`load_state_dict`, where a buffer, whose size may depend on the data, takes the size that was saved."""
+        for name, buffer in self.named_buffers():
+            if name in state:
+                buffer.resize_as_(state[name].to(buffer.dtype))
+        self.load_state_dict(state)
+
+    def _encode(self, record: Pass) -> Pass:
+        record.code = self.encoder(record)
+        if self.latent is not None:
+            record.code, record.posterior = self.latent(record.code)
+        return record

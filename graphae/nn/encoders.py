@@ -1,0 +1,132 @@
+"""Encoders map the visible graph to a row per node."""
+
+import copy
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from graphae.nn.autoencoder import Pass
+from graphae.nn.layers import GATConv, GATEConv, GCNConv, GINConv, SAGEConv
+from graphae.ops.features import drop, to_dense
+
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": nn.ReLU,
+    "prelu": nn.PReLU,
+    "elu": nn.ELU,
+    "selu": nn.SELU,
+    "tanh": nn.Tanh,
+    "sigmoid": nn.Sigmoid,
+    "none": nn.Identity,
+}
+
+
+def graph_layers(
+    kind: str,
+    widths: Sequence[int],
+    *,
+    heads: int = 1,
+    attention_dropout: float = 0.0,
+    weighted: bool = False,
+    attention: type[GATConv] = GATConv,
+) -> list[nn.Module]:
+    """Layers from `widths[0]` to `widths[-1]`. "linear" is one GCN layer, which skips the widths between."""
+
+    def attend(before: int, after: int) -> nn.Module:
+        even_heads = math.gcd(heads, after)
+        return attention(before, after // even_heads, even_heads, attention_dropout, 1 if weighted else None)
+
+    if kind == "linear":
+        return [GCNConv(widths[0], widths[-1])]
+    kinds: dict[str, Callable[[int, int], nn.Module]] = {
+        "gcn": GCNConv,
+        "gat": attend,
+        "sage": SAGEConv,
+        "gin": GINConv,
+    }
+    return [kinds[kind](before, after) for before, after in pairwise(widths)]
+
+
+class GraphEncoder(nn.Module):
+    """Graph layers in a row, with dropout before each and an activation between them."""
+
+    def __init__(
+        self,
+        layers: Sequence[nn.Module],
+        activation: str = "relu",
+        dropout: float = 0.0,
+        activate_code: bool = False,
+    ) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.layers = nn.ModuleList(layers)
+        self.activations = nn.ModuleList(ACTIVATIONS[activation]() for _ in layers[1:])
+        self.activations.append(ACTIVATIONS[activation if activate_code else "none"]())
+
+    def forward(self, record: Pass) -> Tensor:
+        x = record.visible.x
+        for layer, activation in zip(self.layers, self.activations, strict=True):
+            x = activation(layer(drop(x, self.dropout) if self.training else x, record.visible.adjacency))
+        return to_dense(x)
+
+
+class GATEEncoder(nn.Module):
+    """GATE layers without activations. It records each layer's weight and attention for `TiedDecoder`."""
+
+    def __init__(self, widths: Sequence[int], dropout: float = 0.0) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.layers = nn.ModuleList(GATEConv(before, after) for before, after in pairwise(widths))
+
+    def forward(self, record: Pass) -> Tensor:
+        x = record.visible.x
+        for layer in self.layers:
+            x, attention = layer(drop(x, self.dropout) if self.training else x, record.visible.adjacency)
+            record.extras.setdefault("attention", []).append((layer.weight, attention))
+        return to_dense(x)
+
+
+class ModuleEncoder(nn.Module):
+    """A fresh copy of any PyG module, called as `module(x, edge_index)`, with `edge_weight` if it takes one.
+
+    Args:
+        outputs: 2 for a mean and a log standard deviation. The module can return the two, or else a linear
+            layer makes them from its one output.
+
+    Attributes:
+        dim: The width of the module's output, and so of the code.
+    """
+
+    def __init__(self, module: nn.Module, width: int, outputs: int = 1) -> None:
+        super().__init__()
+        self.module = copy.deepcopy(module)
+        self._pass_weights = self.takes_weights(module)
+        for part in self.module.modules():
+            if hasattr(part, "cached"):  # a cached layer would answer for its first graph ever after
+                part.cached = False  # type: ignore[assignment]
+            if callable(reset := getattr(part, "reset_parameters", None)):
+                reset()
+        with torch.no_grad():
+            sample = self.module.cpu().eval()(torch.zeros(2, width), torch.tensor([[0, 1], [1, 0]]))
+        returned = list(sample) if isinstance(sample, tuple) else [sample]
+        self.dim = returned[0].shape[1]
+        self.head = (
+            nn.Identity()
+            if len(returned) == outputs
+            else nn.Linear(len(returned) * self.dim, outputs * self.dim)
+        )
+
+    @staticmethod
+    def takes_weights(module: nn.Module) -> bool:
+        named = "edge_weight" in inspect.signature(module.forward).parameters
+        return named and getattr(module, "supports_edge_weight", True)
+
+    def forward(self, record: Pass) -> Tensor:
+        adjacency = record.visible.adjacency
+        weighted = self._pass_weights and adjacency.weights is not None
+        weights = {"edge_weight": adjacency.edge_weight} if weighted else {}
+        out = self.module(to_dense(record.visible.x), adjacency.edge_index, **weights)
+        return self.head(torch.cat(out, dim=1) if isinstance(out, tuple) else out)

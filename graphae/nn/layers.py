@@ -1,0 +1,147 @@
+"""Graph layers on CSR products. All take sparse features, and none makes an edges x width array."""
+
+import torch
+import torch_geometric.nn as pyg
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from graphae.ops.adjacency import Adjacency
+from graphae.ops.csr import Csr, Pattern
+from graphae.ops.dense import dropout, linear
+from graphae.ops.features import Features, project, to_dense
+
+
+class GCNConv(pyg.GCNConv):
+    """PyG's layer, D^-1/2 (A + I) D^-1/2 X W + b, with a fast path for an `Adjacency`."""
+
+    def __init__(self, in_channels: int, out_channels: int, bias: bool = True) -> None:
+        super().__init__(in_channels, out_channels, bias=bias)
+
+    def forward(
+        self, x: Features, edge_index: Adjacency | Tensor, edge_weight: Tensor | None = None
+    ) -> Tensor:
+        if not isinstance(edge_index, Adjacency):
+            return super().forward(to_dense(x), edge_index, edge_weight)
+        if isinstance(x, Tensor) and self.in_channels < self.out_channels:
+            return linear(edge_index.normalized @ x, self.lin.weight, self.bias)
+        return _add_bias(edge_index.normalized @ project(x, self.lin.weight), self.bias)
+
+
+class GATConv(pyg.GATConv):
+    """PyG's layer with concatenated heads, with a fast path for an `Adjacency`.
+
+    With `edge_dim=1` the edge weights enter the attention logits.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        heads: int = 1,
+        dropout: float = 0.0,
+        edge_dim: int | None = None,
+    ) -> None:
+        super().__init__(in_channels, out_channels, heads, dropout=dropout, edge_dim=edge_dim)
+
+    def forward(
+        self,
+        x: Features,
+        edge_index: Adjacency | Tensor,
+        edge_attr: Tensor | None = None,
+        rows: Tensor | None = None,
+    ) -> Tensor:
+        """The output for every node, or for `rows` alone."""
+        if not isinstance(edge_index, Adjacency):
+            out = super().forward(to_dense(x), edge_index, edge_attr)
+            return out if rows is None else out.index_select(0, rows)
+        # Column h of the first half gives head h's source score; the second half gives the target scores.
+        vectors = torch.cat([torch.block_diag(*halves[0]) for halves in (self.att_src, self.att_dst)])
+        if isinstance(x, Tensor) and self.heads == 1 and self.in_channels < self.out_channels:
+            attention = self._attend(F.linear(x, vectors @ self.lin.weight), edge_index)
+            attention = attention if rows is None else attention.take_rows(rows)
+            return linear(attention @ x, self.lin.weight, self.bias)
+        messages = project(x, self.lin.weight)
+        attention = self._attend(F.linear(messages, vectors), edge_index)
+        out = (attention @ messages.reshape(-1, self.out_channels)).view(messages.shape) + self.bias
+        return out if rows is None else out.index_select(0, rows)
+
+    def _attend(self, scores: Tensor, adjacency: Adjacency) -> Csr:
+        pattern, entries = adjacency.by_heads(self.heads)
+        logits = self._reweigh(_edge_sums(scores, pattern), adjacency, pattern, entries)
+        shares = pattern.softmax(F.leaky_relu(logits, self.negative_slope))
+        return Csr(pattern, dropout(shares, self.dropout) if self.training else shares)
+
+    def _reweigh(self, logits: Tensor, adjacency: Adjacency, pattern: Pattern, entries: Tensor) -> Tensor:
+        if self.lin_edge is None or adjacency.weights is None:
+            return logits
+        slopes = (self.lin_edge.weight.view_as(self.att_edge) * self.att_edge).sum(-1).flatten()
+        return (
+            logits
+            + slopes.index_select(0, pattern.rows % self.heads) * adjacency.mean_looped_weights[entries]
+        )
+
+
+class ProximityGATConv(GATConv):
+    """Attention whose logits are scaled by how readily a two-step walk joins the pair."""
+
+    def _reweigh(self, logits: Tensor, adjacency: Adjacency, pattern: Pattern, entries: Tensor) -> Tensor:
+        return super()._reweigh(logits, adjacency, pattern, entries) * adjacency.proximity.index_select(
+            0, entries
+        )
+
+
+class SAGEConv(nn.Module):
+    """W1 x + W2 mean(neighbours) + b (Hamilton et al. 2017), the mean weighted by the edges."""
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.own = nn.Linear(in_channels, out_channels)
+        self.neighbours = nn.Linear(in_channels, out_channels, bias=False)
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        return (
+            project(x, self.own.weight) + adjacency.mean @ project(x, self.neighbours.weight) + self.own.bias
+        )
+
+
+class GINConv(nn.Module):
+    """A two-layer perceptron of x + sum(neighbours) (Xu et al. 2019), the sum weighted by the edges."""
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(in_channels, out_channels)
+        self.second = nn.Linear(out_channels, out_channels)
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        hidden = adjacency.looped @ project(x, self.first.weight) + self.first.bias
+        return linear(hidden.relu(), self.second.weight, self.second.bias)
+
+
+class GATEConv(nn.Module):
+    """GATE's layer: no bias, and a softmax over sigmoid scores (Salehi and Davulcu 2019)."""
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(out_channels, in_channels)))
+        self.vectors = nn.Parameter(torch.empty(2, out_channels))
+        for vector in self.vectors.data:
+            nn.init.xavier_uniform_(vector[None])
+
+    def forward(self, x: Features, adjacency: Adjacency) -> tuple[Tensor, Csr]:
+        """The output, and the attention for the decoder to reuse."""
+        messages, pattern = project(x, self.weight), adjacency.looped.pattern
+        shares = (
+            _edge_sums(F.linear(messages, self.vectors), pattern).sigmoid().exp() * adjacency.looped.values
+        )
+        attention = Csr(pattern, shares).scaled(rows=pattern.row_sums(shares).reciprocal())
+        return attention @ messages, attention
+
+
+def _edge_sums(scores: Tensor, pattern: Pattern) -> Tensor:
+    """Each entry's source score, from the left half of `scores`, plus its target's, from the right."""
+    as_source, as_target = (half.flatten() for half in scores.chunk(2, dim=1))
+    return as_source.index_select(0, pattern.columns) + as_target.index_select(0, pattern.rows)
+
+
+def _add_bias(x: Tensor, bias: Tensor | None) -> Tensor:
+    return x if bias is None else x.add_(bias)

@@ -1,0 +1,116 @@
+"""Objectives read the record of a forward pass and give one term of the loss."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+from torch.nn import functional as F
+
+from graphae.nn.autoencoder import Pass
+from graphae.nn.perceptron import Perceptron
+from graphae.ops.features import Matrix, Substituted, row_dots, row_norms, take_rows, to_dense
+
+
+class Objective(nn.Module, ABC):
+    """`weight` times the mean of `rows`, a loss per node or edge."""
+
+    def __init__(self, weight: float = 1.0) -> None:
+        super().__init__()
+        self.weight = weight
+
+    @abstractmethod
+    def rows(self, record: Pass) -> Tensor: ...
+
+    def forward(self, record: Pass) -> Tensor:
+        return self.rows(record).mean() * self.weight
+
+
+class EdgeCrossEntropy(nn.Module):
+    """Cross-entropy of the edge logits, with edges and non-edges weighted equally."""
+
+    def forward(self, record: Pass) -> Tensor:
+        return _contrast(*record.reconstructions["edges"])
+
+
+class EdgeAttraction(Objective):
+    """-log sigmoid(z_i . z_j) on the edges, with no non-edges."""
+
+    def rows(self, record: Pass) -> Tensor:
+        return F.softplus(-record.input.adjacency.edges.dots(record.code))
+
+
+class NodeKLDivergence(Objective):
+    """KL(posterior || N(0, I)) over the number of nodes, since the edge term is a mean over n^2 pairs."""
+
+    def rows(self, record: Pass) -> Tensor:
+        assert record.posterior is not None
+        mean, log_std = record.posterior
+        log_variance = 2 * log_std
+        return (torch.addcmul(log_variance.exp() - log_variance, mean, mean).sum(1) - mean.shape[1]) / (
+            2 * len(mean)
+        )
+
+
+class FeatureDistance(Objective):
+    """The Euclidean distance between a node's features and their reconstruction."""
+
+    def rows(self, record: Pass) -> Tensor:
+        return (record.reconstructions["features"] - to_dense(_asked_features(record))).norm(dim=1)
+
+
+class ScaledCosineError(Objective):
+    """(1 - cos(x, reconstruction))^gamma, which a `gamma` above 1 focuses on hard nodes (Hou et al. 2022)."""
+
+    def __init__(self, gamma: float = 2.0, weight: float = 1.0) -> None:
+        super().__init__(weight)
+        self.gamma = gamma
+
+    def rows(self, record: Pass) -> Tensor:
+        target, rebuilt = _asked_features(record), record.reconstructions["features"]
+        cosines = row_dots(target, rebuilt) / (row_norms(target) * row_norms(rebuilt)).clamp(min=1e-12)
+        return (1 - cosines).clamp(min=0) ** self.gamma
+
+
+class DegreeError(Objective):
+    """The squared error of the guessed number of hidden edges at each node."""
+
+    def rows(self, record: Pass) -> Tensor:
+        hidden, guessed = record.visible.positives, record.reconstructions["degrees"]
+        assert hidden is not None
+        return (guessed - torch.bincount(hidden.ends.flatten(), minlength=len(guessed))).square()
+
+
+class Adversary(nn.Module):
+    """Presses the codes toward N(0, I) on every `period`-th step (Makhzani et al. 2016; Pan et al. 2018).
+
+    Its term is the sum of the two players' losses, each cut off from the other's parameters, so that one
+    backward pass serves both. The training loop gives a module's own `lr` to its parameters.
+    """
+
+    def __init__(
+        self, dim: int, hidden: Sequence[int], lr: float, weight: float = 1.0, period: int = 1
+    ) -> None:
+        super().__init__()
+        self.lr, self.weight, self.period = lr, weight, period
+        self.discriminator = Perceptron([dim, *hidden, 1])
+
+    def forward(self, record: Pass) -> Tensor:
+        codes = record.code
+        if record.input.step % self.period:
+            return codes.new_zeros(())
+        telling = _contrast(self.discriminator(torch.randn_like(codes)), self.discriminator(codes.detach()))
+        frozen = {name: value.detach() for name, value in self.discriminator.named_parameters()}
+        fooling = F.softplus(-functional_call(self.discriminator, frozen, codes)).mean()
+        return telling + self.weight * fooling
+
+
+def _contrast(true_logits: Tensor, false_logits: Tensor) -> Tensor:
+    # On logits, since the log of a saturated sigmoid has no gradient.
+    return F.softplus(-true_logits).mean() + F.softplus(false_logits).mean()
+
+
+def _asked_features(record: Pass) -> Matrix:
+    assert not isinstance(record.input.x, Substituted)
+    return take_rows(record.input.x, record.visible.masked)

@@ -1,0 +1,41 @@
+"""What a fitted model hands to the link tasks: scores for the pairs of one graph."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from graphae.nn.edge_decoders import EdgeDecoder, InnerProductDecoder
+from graphae.ops.pairs import Pairs
+
+
+class PairScorer(Protocol):
+    def score(self, pairs: np.ndarray) -> np.ndarray:
+        """A score for each of (m, 2) pairs of rows; higher is likelier."""
+
+    def block(self, rows: np.ndarray) -> Tensor:
+        """The scores from each of `rows` to every node."""
+
+
+@dataclass(frozen=True, eq=False)
+class CodeScorer:
+    """Scores a pair from its two codes alone."""
+
+    codes: Tensor
+    decoder: EdgeDecoder
+
+    @classmethod
+    def cosine(cls, codes: Tensor) -> Self:
+        return cls(F.normalize(codes), InnerProductDecoder())
+
+    @torch.no_grad()
+    def score(self, pairs: np.ndarray) -> np.ndarray:
+        asked = Pairs.from_numpy(pairs, len(self.codes), self.codes.device)
+        return self.decoder.score(self.codes, asked).cpu().numpy()
+
+    @torch.no_grad()
+    def block(self, rows: np.ndarray) -> Tensor:
+        return self.decoder.block(self.codes, torch.tensor(rows, device=self.codes.device))

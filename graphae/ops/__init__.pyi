@@ -1,0 +1,9 @@
+from .adjacency import Adjacency as Adjacency
+from .csr import Csr as Csr
+from .features import Matrix as Matrix
+from .features import as_matrix as as_matrix
+from .features import unit_rows as unit_rows
+from .pairs import Pairs as Pairs
+from .ranking import auc as auc
+from .structure import extend_codes as extend_codes
+from .structure import structural_codes as structural_codes

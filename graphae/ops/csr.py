@@ -1,0 +1,171 @@
+"""Sparse matrices whose products, and the gradients of those, are each one threaded kernel call."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn import functional as F
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """Where a CSR matrix has entries. Matrices that differ only in values share one, and its transpose."""
+
+    pointers: Tensor
+    columns: Tensor
+    shape: tuple[int, int]
+
+    @classmethod
+    def grouping(cls, rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> tuple[Self, Tensor]:
+        """The pattern of these entries, and the order in which it holds them. Repeats stay apart."""
+        order = _stable_order(rows)
+        pointers = _pointers(torch.bincount(rows, minlength=shape[0]))
+        return cls(pointers, columns.index_select(0, order), shape), order
+
+    @cached_property
+    def rows(self) -> Tensor:
+        return torch.repeat_interleave(self.pointers.diff(), output_size=len(self.columns))
+
+    @cached_property
+    def transposed(self) -> tuple["Pattern", Tensor]:
+        return Pattern.grouping(self.columns, self.rows, (self.shape[1], self.shape[0]))
+
+    def row_sums(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.shape[0]).index_add(0, self.rows, values)
+
+    def softmax(self, logits: Tensor) -> Tensor:
+        """Normalise a logit per entry over each row."""
+        peaks = logits.new_full((self.shape[0],), -torch.inf)
+        peaks.scatter_reduce_(0, self.rows, logits.detach(), "amax")
+        shares = (logits - peaks.index_select(0, self.rows)).exp()
+        return shares / self.row_sums(shares).index_select(0, self.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Csr:
+    """A sparse matrix. `matrix @ dense` is differentiable in `dense` and in `values`."""
+
+    pattern: Pattern
+    values: Tensor
+
+    @classmethod
+    def from_entries(cls, rows: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]) -> Self:
+        pattern, order = Pattern.grouping(rows, columns, shape)
+        return cls(pattern, values.index_select(0, order))
+
+    @classmethod
+    def from_scipy(cls, matrix: sparse.csr_array, device: torch.device | str = "cpu") -> Self:
+        pointers, columns = (
+            torch.tensor(index, dtype=torch.int64, device=device) for index in (matrix.indptr, matrix.indices)
+        )
+        values = torch.tensor(matrix.data, dtype=torch.float32, device=device)
+        return cls(Pattern(pointers, columns, matrix.shape), values)
+
+    def to_scipy(self) -> sparse.csr_array:
+        parts = self.values.detach(), self.pattern.columns, self.pattern.pointers
+        return sparse.csr_array(tuple(part.cpu().numpy() for part in parts), shape=self.shape, copy=True)
+
+    def to_dense(self) -> Tensor:
+        dense = self.values.new_zeros(self.shape[0] * self.shape[1])
+        return dense.index_add_(0, self._flat_positions, self.values).view(self.shape)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pattern.shape
+
+    @cached_property
+    def T(self) -> "Csr":
+        pattern, order = self.pattern.transposed
+        return Csr(pattern, self.values.index_select(0, order))
+
+    def with_values(self, values: Tensor) -> "Csr":
+        return Csr(self.pattern, values)
+
+    def scaled(self, rows: Tensor | None = None, columns: Tensor | None = None) -> "Csr":
+        """diag(rows) @ self @ diag(columns)."""
+        values = self.values if rows is None else self.values * rows.index_select(0, self.pattern.rows)
+        if columns is not None:
+            values = values * columns.index_select(0, self.pattern.columns)
+        return self.with_values(values)
+
+    def row_sums(self) -> Tensor:
+        return self.pattern.row_sums(self.values)
+
+    def row_dots(self, dense: Tensor) -> Tensor:
+        """The inner product of each row with the same row of `dense`."""
+        return self.pattern.row_sums(self.values * dense.reshape(-1).index_select(0, self._flat_positions))
+
+    def take_rows(self, rows: Tensor) -> "Csr":
+        counts = self.pattern.pointers.diff()[rows]
+        pointers = _pointers(counts)
+        entries = torch.repeat_interleave(self.pattern.pointers[rows] - pointers[:-1], counts)
+        entries += torch.arange(len(entries), device=entries.device)
+        pattern = Pattern(pointers, self.pattern.columns.index_select(0, entries), (len(rows), self.shape[1]))
+        return Csr(pattern, self.values.index_select(0, entries))
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        if torch.is_grad_enabled() and (dense.requires_grad or self.values.requires_grad):
+            return _Product.apply(self.values, dense, self)
+        # A weighted bag of rows is a CSR product, and torch's fastest.
+        return F.embedding_bag(
+            self.pattern.columns,
+            dense.detach().contiguous(),
+            self.pattern.pointers,
+            mode="sum",
+            per_sample_weights=self.values.detach(),
+            include_last_offset=True,
+        )
+
+    @property
+    def _flat_positions(self) -> Tensor:
+        return self.pattern.rows * self.shape[1] + self.pattern.columns
+
+
+def paired_dots(left: Tensor, left_rows: Tensor, right: Tensor, right_rows: Tensor) -> Tensor:
+    """`(left[left_rows] * right[right_rows]).sum(1)` without the pairs x width array. Not differentiable."""
+    if not len(left_rows):
+        return left.new_zeros(0)
+    # This gradient kernel is torch's only sampled product that takes pairs in any order.
+    return torch.ops.aten._embedding_bag_per_sample_weights_backward(
+        left.detach().contiguous(),
+        right.detach().contiguous(),
+        right_rows.contiguous(),
+        right_rows.new_zeros(1),
+        left_rows.contiguous(),
+        0,
+    )
+
+
+class _Product(torch.autograd.Function):
+    # embedding_bag's own backward sorts the entries on every call; the pattern's transpose is sorted once.
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, dense: Tensor, matrix: Csr) -> Tensor:
+        ctx.matrix = matrix
+        ctx.save_for_backward(dense if values.requires_grad else None)
+        return matrix @ dense
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        pattern, (dense,) = ctx.matrix.pattern, ctx.saved_tensors
+        of_values = None if dense is None else paired_dots(gradient, pattern.rows, dense, pattern.columns)
+        return of_values, ctx.matrix.T @ gradient if ctx.needs_input_grad[1] else None, None
+
+
+def _pointers(counts: Tensor) -> Tensor:
+    return F.pad(counts.cumsum(0), (1, 0))
+
+
+def _stable_order(keys: Tensor) -> Tensor:
+    if keys.device.type != "cpu":
+        return keys.argsort(stable=True)
+    # NumPy's vectorised sort of key and position, packed in one word, is up to ten times faster than argsort.
+    packed = keys.numpy() << 32
+    packed |= np.arange(len(keys))
+    packed.sort()
+    packed &= 0xFFFFFFFF
+    return torch.from_numpy(packed)

@@ -1,0 +1,92 @@
+"""One set of operations over the forms that node features take: dense, sparse, or either with masked rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn import functional as F
+
+from graphae.ops.csr import Csr
+from graphae.ops.dense import dropout, linear
+
+Matrix = Tensor | Csr
+
+# Below this share of non-zeros, a CSR product beats a dense one.
+_SPARSE_BELOW = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Substituted:
+    """The matrix `vstack([base, token])[sources]`, left unbuilt so that a sparse base stays sparse."""
+
+    base: Matrix
+    token: Tensor
+    sources: Tensor
+
+
+Features = Matrix | Substituted
+
+
+def is_sparse(values: np.ndarray | sparse.csr_array) -> bool:
+    """Whether few values are non-zero, however they are stored."""
+    filled = np.count_nonzero(values if isinstance(values, np.ndarray) else values.data)
+    return filled < _SPARSE_BELOW * values.shape[0] * values.shape[1]
+
+
+def as_matrix(values: np.ndarray | sparse.csr_array, device: torch.device | str = "cpu") -> Matrix:
+    """Float32 on the device: sparse or dense, whichever multiplies faster."""
+    if is_sparse(values):
+        return Csr.from_scipy(sparse.csr_array(values), device)
+    dense = np.require(values, requirements="CW") if isinstance(values, np.ndarray) else values.toarray()
+    return torch.as_tensor(dense, dtype=torch.float32, device=device)
+
+
+def project(x: Features, weight: Tensor) -> Tensor:
+    """`x @ weight.T`."""
+    if isinstance(x, Substituted):
+        return torch.cat([project(x.base, weight), F.linear(x.token, weight)]).index_select(0, x.sources)
+    return x @ weight.T if isinstance(x, Csr) else linear(x, weight)
+
+
+def drop(x: Features, rate: float) -> Features:
+    """Dropout, which on sparse features touches the non-zeros alone."""
+    if not rate:
+        return x
+    if isinstance(x, Substituted):
+        return replace(x, base=_drop(x.base, rate))
+    return _drop(x, rate)
+
+
+def to_dense(x: Features) -> Tensor:
+    if isinstance(x, Substituted):
+        return torch.cat([to_dense(x.base), x.token]).index_select(0, x.sources)
+    return x.to_dense() if isinstance(x, Csr) else x
+
+
+def take_rows(x: Matrix, rows: Tensor | None) -> Matrix:
+    """These rows, or all."""
+    if rows is None:
+        return x
+    return x.take_rows(rows) if isinstance(x, Csr) else x.index_select(0, rows)
+
+
+def row_dots(x: Matrix, dense: Tensor) -> Tensor:
+    return x.row_dots(dense) if isinstance(x, Csr) else torch.linalg.vecdot(x, dense)
+
+
+def row_norms(x: Matrix, order: int = 2) -> Tensor:
+    if isinstance(x, Csr):
+        return x.pattern.row_sums(x.values.abs() ** order) ** (1 / order)
+    return torch.linalg.vector_norm(x, order, dim=1)
+
+
+def unit_rows(x: Matrix, order: int = 2) -> Matrix:
+    """Rows of length 1; rows of zeros stay."""
+    scale = row_norms(x, order).clamp(min=1e-12).reciprocal()
+    return x.scaled(rows=scale) if isinstance(x, Csr) else x * scale[:, None]
+
+
+def _drop(x: Matrix, rate: float) -> Matrix:
+    return x.with_values(dropout(x.values, rate)) if isinstance(x, Csr) else dropout(x, rate)

@@ -1,0 +1,62 @@
+"""Pairs of nodes, and the inner products of their codes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphae.ops.csr import Csr, Pattern, paired_dots
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Pairs of rows: `ends[0]` holds the sources and `ends[1]` the targets."""
+
+    ends: Tensor
+    num_nodes: int
+
+    @classmethod
+    def from_numpy(cls, pairs: np.ndarray, num_nodes: int, device: torch.device | str = "cpu") -> Self:
+        """From (m, 2) rows."""
+        return cls(torch.from_numpy(np.array(pairs.T, np.int64, order="C")).to(device), num_nodes)
+
+    def __len__(self) -> int:
+        return self.ends.shape[1]
+
+    def __getitem__(self, selection: Tensor | slice) -> "Pairs":
+        return Pairs(self.ends[:, selection], self.num_nodes)
+
+    def dots(self, codes: Tensor) -> Tensor:
+        """The inner product of each pair's codes. Neither it nor its gradient makes a pairs x width array."""
+        return _PairDots.apply(codes, self)
+
+    def products(self, codes: Tensor) -> Tensor:
+        """The elementwise product of each pair's codes."""
+        # Unlike codes[rows], index_select has the same gradient, bit for bit, on every run.
+        return codes.index_select(0, self.ends[0]) * codes.index_select(0, self.ends[1])
+
+    def symmetric(self, values: Tensor) -> Csr:
+        """The matrix with each pair's value at (source, target) and at (target, source)."""
+        pattern, order = self._both_ways
+        return Csr(pattern, torch.cat([values, values]).index_select(0, order))
+
+    @cached_property
+    def _both_ways(self) -> tuple[Pattern, Tensor]:
+        return Pattern.grouping(
+            self.ends.flatten(), self.ends.flip(0).flatten(), (self.num_nodes, self.num_nodes)
+        )
+
+
+class _PairDots(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, codes: Tensor, pairs: Pairs) -> Tensor:
+        ctx.pairs = pairs
+        ctx.save_for_backward(codes)
+        return paired_dots(codes, pairs.ends[0], codes, pairs.ends[1])
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return ctx.pairs.symmetric(gradient) @ ctx.saved_tensors[0], None

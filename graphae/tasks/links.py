@@ -1,0 +1,77 @@
+"""Predicting and scoring links, under the user's ids."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphae.data.convert import as_graph
+from graphae.data.graph import Graph
+from graphae.data.splits import non_edges
+from graphae.messages import InputError, note
+from graphae.nn.scorers import PairScorer
+from graphae.ops.sampling import pair_keys
+from graphae.tasks.choice import ModelChoice, fitted_model
+from graphae.tasks.ranking import top_links
+
+
+def predict_links(
+    graph: Any,
+    top: int | None = None,
+    *,
+    best: int | None = None,
+    sources: Iterable[Any] | None = None,
+    model: ModelChoice = None,
+    seed: int | None = None,
+) -> pd.DataFrame:
+    """The likeliest links that the graph lacks, as source, target and score.
+
+    Args:
+        top: How many for each node; 10 unless `best` is given.
+        best: How many overall, each pair once.
+        sources: The ids to predict for; by default, all.
+    """
+    graph = as_graph(graph)
+    if top is not None and best is not None:
+        raise InputError("ask for `top` or for `best`, not both")
+    count = next(count for count in (top, best, 10) if count is not None)
+    if count < 1:
+        raise InputError(f"ask for at least one link, not {count}")
+    if not non_edges(graph).count:
+        raise InputError(
+            f"every pair of nodes in {graph.name} is linked already, so there is no link to predict"
+        )
+    rows = graph.sides[0] if sources is None else np.unique(graph.rows_at(0, list(sources)))
+    pairs, scores = top_links(_scorer(graph, model, seed), graph, rows, count)
+    if best is not None:
+        order = np.argsort(-scores, kind="stable")
+        firsts = np.unique(pair_keys(pairs[order], graph.num_nodes, graph.directed), return_index=True)[1]
+        chosen = order[np.sort(firsts)[:best]]
+        pairs, scores = pairs[chosen], scores[chosen]
+    return _table(graph, pairs, scores)
+
+
+def score_links(
+    graph: Any, pairs: Any, *, model: ModelChoice = None, seed: int | None = None
+) -> pd.DataFrame:
+    """Source, target and score for each of the n x 2 ids, in their order. A score ranks; it is no probability."""
+    graph = as_graph(graph)
+    rows = graph.rows_of_pairs(pairs)
+    return _table(graph, rows, _scorer(graph, model, seed).score(rows))
+
+
+def _scorer(graph: Graph, choice: ModelChoice, seed: int | None) -> PairScorer:
+    model = fitted_model(choice, "links", graph, seed=seed)
+    if not model.can("scores pairs"):
+        note(f"{model.name} has no edge decoder, so a pair's score is the cosine of its codes")
+    return model.scorer(graph)
+
+
+def _table(graph: Graph, pairs: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {"source": graph.ids[pairs[:, 0]], "target": graph.ids[pairs[:, 1]], "score": scores}
+    )
+    if graph.bipartite and graph.node_types is not None:
+        table["source_type"], table["target_type"] = graph.node_types[pairs.T]
+    return table

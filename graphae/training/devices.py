@@ -1,0 +1,29 @@
+"""Where a fit runs, and with which random numbers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from graphae.messages import InputError
+
+
+def pick_device(name: str) -> torch.device:
+    """ "auto" is the GPU where there is one."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"device {name!r} is not available: torch sees {torch.cuda.device_count()} GPUs; use 'cpu'"
+        )
+    return device
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[np.random.Generator]:
+    """Seed torch inside the block, leaving the caller's random state as it was; yields a NumPy generator."""
+    with torch.random.fork_rng(range(torch.cuda.device_count()) if device.type == "cuda" else []):
+        (torch.manual_seed if device.type == "cuda" else torch.default_generator.manual_seed)(seed)
+        yield np.random.default_rng(seed)
