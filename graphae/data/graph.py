@@ -3,16 +3,19 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphae.data.encoding import FeatureEncoding
+from graphae.data.account import Account
+from graphae.data.columns import Features
+from graphae.data.encoding import FeatureEncoding, RawFeatures
 from graphae.messages import InputError
 from graphae.ops.sampling import pair_keys
 
-Features = np.ndarray | sparse.csr_array
+_PER_EDGE = ("edges", "weights", "times", "edge_types")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,7 +37,9 @@ class Graph:
         node_split: A data set's published "train", "valid" and "test" rows.
         link_split: A data set's published (k, 2) rows: "train", "valid", "test", "valid_negatives" and
             "test_negatives".
-        encoding: How the columns of a node table became `features`.
+        raw_features: The node table's columns and the matrix that the user gave.
+        encoding: How `raw_features` became `features`.
+        account: What became of each line and column of the input.
     """
 
     ids: np.ndarray
@@ -51,7 +56,9 @@ class Graph:
     graph_ids: np.ndarray | None = None
     node_split: dict[str, np.ndarray] = field(default_factory=dict)
     link_split: dict[str, np.ndarray] = field(default_factory=dict)
+    raw_features: RawFeatures | None = None
     encoding: FeatureEncoding | None = None
+    account: Account | None = None
     name: str = "graph"
 
     @classmethod
@@ -63,26 +70,35 @@ class Graph:
         directed: bool = False,
         weights: np.ndarray | None = None,
         times: np.ndarray | None = None,
+        edge_types: np.ndarray | None = None,
         **attributes: Any,
     ) -> Self:
         """Build a graph from (m, 2) rows of `ids` that may repeat, in either direction, or be self-loops.
 
-        Repeats of an edge become one edge with their largest weight and their earliest time.
+        Repeats of an edge become one edge with their largest weight, earliest time and first type.
         """
         pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
-        kept = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
-        keys = pair_keys(pairs[kept], len(ids), directed)
-        order = np.argsort(keys)
-        keys, kept = keys[order], kept[order]
-        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        keys = pair_keys(pairs, len(ids), directed)
+        keys[pairs[:, 0] == pairs[:, 1]] = -1
+        if weights is None and times is None and edge_types is None:
+            keys.sort()
+        else:
+            order = np.argsort(keys)
+            keys = keys[order]
+        is_first = np.diff(keys, prepend=-1) != 0
+        edges = np.empty((is_first.sum(), 2), dtype=np.int64)
+        np.divmod(keys[is_first], max(len(ids), 1), edges[:, 0], edges[:, 1])
+
+        def merged(how: np.ufunc, per_row: np.ndarray) -> np.ndarray:
+            return how.reduceat(per_row[order], np.flatnonzero(is_first))
+
         return cls(
             ids=ids,
-            edges=np.stack(np.divmod(keys[firsts], len(ids)), axis=1),
+            edges=edges,
             directed=directed,
-            weights=None
-            if weights is None
-            else np.maximum.reduceat(weights[kept], firsts).astype(np.float32),
-            times=None if times is None else np.minimum.reduceat(times[kept], firsts),
+            weights=None if weights is None else merged(np.maximum, weights).astype(np.float32),
+            times=None if times is None else merged(np.minimum, times),
+            edge_types=None if edge_types is None else edge_types[merged(np.minimum, np.arange(len(keys)))],
             **attributes,
         )
 
@@ -121,12 +137,24 @@ class Graph:
     @cached_property
     def keys(self) -> pd.Index:
         """A distinct text per node, by which nodes are matched across files and saved models."""
-        return _keys(self.ids, self.node_types if self.bipartite else None)
+        return node_keys(self.ids, self.node_types if self.bipartite else None)
+
+    @cached_property
+    def key_hashes(self) -> np.ndarray:
+        """A well-mixed uint64 per node that depends on its key alone."""
+        return pd.util.hash_array(self.keys.to_numpy(), categorize=False)
+
+    @cached_property
+    def side_numbers(self) -> np.ndarray:
+        """For each node of a bipartite graph, 0 or 1 by the alphabetical order of the types; else 0."""
+        if self.bipartite and self.node_types is not None:
+            return (self.node_types != min(self.node_types)).astype(np.int8)
+        return np.zeros(self.num_nodes, np.int8)
 
     def rows_of(self, ids: Any, node_type: str | None = None) -> np.ndarray:
         """The rows of these ids, matched as text; a bipartite graph also needs their type."""
         ids = np.asarray(ids, dtype=object)
-        rows = self.keys.get_indexer(_keys(ids, None if node_type is None else np.full(len(ids), node_type)))
+        rows = self.keys.get_indexer(node_keys(ids, None if node_type is None else np.full(len(ids), node_type)))
         if (rows < 0).any():
             absent = ids[rows < 0]
             others = f" (nor are {len(absent) - 1} more)" if len(absent) > 1 else ""
@@ -149,26 +177,46 @@ class Graph:
 
     def with_edges(self, selection: np.ndarray) -> Self:
         """The same nodes, with the edges chosen by a boolean mask or by sorted positions."""
-        per_edge = {name: getattr(self, name) for name in ("edges", "weights", "times", "edge_types")}
+        per_edge = {name: getattr(self, name) for name in _PER_EDGE}
         return replace(self, **{name: a[selection] for name, a in per_edge.items() if a is not None})
 
     def undirected(self) -> Self:
         """This graph with a-b and b-a as one edge."""
-        if not self.directed:
-            return self
-        merged = self.from_rows(self.ids, self.edges, weights=self.weights, times=self.times)
-        return replace(
-            self,
-            directed=False,
-            edges=merged.edges,
-            weights=merged.weights,
-            times=merged.times,
-            edge_types=None,
-        )
+        return self._rewired(self.ids, self.edges, directed=False) if self.directed else self
+
+    def as_directed(self) -> Self:
+        """This graph with each undirected edge as two arcs; in a bipartite graph, as one."""
+        if self.directed or self.bipartite:
+            return self if self.directed else replace(self, directed=True)
+        twice = self.with_edges(np.tile(np.arange(self.num_edges), 2))
+        return twice._rewired(self.ids, np.vstack([self.edges, self.edges[:, ::-1]]), directed=True)
+
+    def renumbered(self, ids: np.ndarray, rows: np.ndarray, **per_node: Any) -> Self:
+        """The same edges between new `ids`, among which the present nodes have `rows`."""
+        return replace(self._rewired(ids, rows[self.edges], self.directed), **per_node)
+
+    def _rewired(self, ids: np.ndarray, pairs: np.ndarray, directed: bool) -> Self:
+        per_edge = {name: getattr(self, name) for name in _PER_EDGE if name != "edges"}
+        rebuilt = self.from_rows(ids, pairs, directed=directed, **per_edge)
+        return replace(self, ids=ids, directed=directed, **{name: getattr(rebuilt, name) for name in _PER_EDGE})
 
     def encoded_as(self, encoding: FeatureEncoding | None) -> Self:
-        """This graph with its features made by a saved encoding."""
-        return self
+        """This graph with its features made by a model's saved encoding, not by its own.
+
+        A model without an encoding took its features as they were given, so it gets a scaled matrix unscaled.
+        """
+        raw = self.raw_features or RawFeatures(matrix=self.features)
+        if encoding is None and raw.table is None and raw.matrix is not None and self.encoding is not None:
+            return replace(self, features=raw.matrix.astype(np.float32, copy=False), encoding=None)
+        if encoding is None or encoding == self.encoding:
+            return self
+        return replace(
+            self,
+            features=encoding.encode(raw, self.name),
+            feature_names=encoding.feature_names,
+            raw_features=raw,
+            encoding=encoding,
+        )
 
     def __repr__(self) -> str:
         flags = {"directed": self.directed, "bipartite": self.bipartite, "weighted": self.weights is not None}
@@ -176,6 +224,7 @@ class Graph:
         return f"Graph({self.name}: {', '.join(parts + [flag for flag, on in flags.items() if on])})"
 
 
-def _keys(ids: np.ndarray, types: np.ndarray | None) -> pd.Index:
-    texts = map(str, ids.tolist())
+def node_keys(ids: np.ndarray, types: np.ndarray | None) -> pd.Index:
+    """Each id as text, after its type where that is part of its identity."""
+    texts = (normalize("NFC", str(node)) for node in ids.tolist())
     return pd.Index(list(texts if types is None else map("{}:{}".format, types, texts)), dtype=object)

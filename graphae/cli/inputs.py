@@ -1,0 +1,94 @@
+"""The options that say how to read a graph, shared by every command that takes one."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from graphae.io.datasets import DATASETS, dataset_name, load_dataset
+from graphae.messages import InputError, unknown
+
+if TYPE_CHECKING:
+    from graphae.data.graph import Graph
+
+GraphArgument = Annotated[
+    str, Parameter(allow_leading_hyphen=True, help="A file, - for standard input, or a data set's name.")
+]
+_Column = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+
+
+@Parameter(
+    name="*", group=Group("Reading the graph", help="A column is a name, or a position from 0 (-1 is the last).")
+)
+@dataclass(frozen=True, kw_only=True)
+class GraphOptions:
+    """How to read a graph.
+
+    Args:
+        nodes: A table with a row per node. Its columns become features.
+        label: The node column with classes. It is never a feature.
+        features: A matrix (.npy, .npz, .mat, .mtx), JSON with a list for each id, or none.
+        column: NAME=KIND takes a node column for a number, category, text, date or vector, or to ignore.
+        node_id: The node table's column of ids.
+        source: The column where an edge starts.
+        target: The column where an edge ends.
+        weight: The column of edge weights, or none.
+        time: The column of edge times, or none.
+        references: The column that lists each paper's references, in a table of papers.
+        directed: Whether a to b differs from b to a. By default, as the file says, or else not.
+        bipartite: Whether sources and targets are two types of node, such as users and items.
+        header: Whether the first row names the columns, where that is unclear.
+        separator: What stands between cells, where that is unclear.
+        matrix: The adjacency's name, in a .mat or .npz file that holds several.
+    """
+
+    nodes: Path | None = None
+    label: _Column = None
+    features: Path | None = None
+    column: Annotated[tuple[str, ...], Parameter(negative="", allow_leading_hyphen=True, show_default=False)] = ()
+    node_id: _Column = None
+    source: _Column = None
+    target: _Column = None
+    weight: _Column = None
+    time: _Column = None
+    references: _Column = None
+    directed: Annotated[bool | None, Parameter(negative="--undirected")] = None
+    bipartite: bool | None = None
+    header: bool | None = None
+    separator: str | None = None
+    matrix: str | None = None
+
+    def load(self, graph: str) -> "Graph":
+        """The graph in a file, on standard input for "-", or in the data set of this name."""
+        given: dict[str, Any] = {name: it for name, it in asdict(self).items() if it not in (None, ())}
+        if not Path(graph).is_file() and dataset_name(graph):
+            return _load_named(graph, given)
+        if graph != "-" and not Path(graph).expanduser().exists() and graph.replace("-", "").isalnum():
+            raise InputError(f"there is no file {graph!r}, and {unknown('data set', graph, DATASETS)}")
+        from graphae.io.read import read_graph
+
+        return read_graph(graph, columns=dict(map(_column_kind, given.pop("column", ()))), **given)
+
+    def paths(self, graph: str) -> list[Path]:
+        """The files that `load` reads, which no output may replace."""
+        return [Path(path) for path in (graph, self.nodes, self.features) if path and Path(path).is_file()]
+
+
+def _column_kind(override: str) -> tuple[str, str]:
+    column, equals, kind = override.rpartition("=")
+    if not equals:
+        raise InputError(f"--column takes NAME=KIND, such as '{override}=ignore'")
+    return column, kind
+
+
+def _load_named(name: str, given: dict[str, Any]) -> "Graph":
+    from graphae.data.convert import as_graph
+    from graphae.data.edges import is_off
+
+    directed = given.pop("directed", None)
+    dropped = [option for option in ("features", "weight") if is_off(given.get(option))]
+    if refused := sorted(given.keys() - dropped):
+        raise InputError(f"--{refused[0].replace('_', '-')} is for files; leave it out for the data set {name}")
+    without: dict[str, Any] = {"weights" if option == "weight" else option: None for option in dropped}
+    return as_graph(replace(load_dataset(name), **without), directed)

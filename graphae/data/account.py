@@ -1,0 +1,32 @@
+"""What became of every line of the input."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Account:
+    """Each of `rows` is one of `edges`, `duplicates` or `self_loops`; a text file's other lines are skipped.
+
+    Attributes:
+        rows: The pairs that were read.
+        duplicates: Rows merged into an earlier edge, which keeps the largest weight and the earliest time.
+        skipped: Lines that held no pair, by reason.
+        edge_columns: The role of each column of the edge table, or "unused".
+        node_columns: The role of each column of the node table that is no feature, such as "id".
+        nodes_without_row: Nodes that have edges but are not in the node table.
+    """
+
+    rows: int
+    edges: int
+    duplicates: int
+    self_loops: int
+    skipped: dict[str, int] = field(default_factory=dict)
+    edge_columns: dict[str, str] = field(default_factory=dict)
+    node_rows: int = 0
+    node_lines_skipped: dict[str, int] = field(default_factory=dict)
+    node_columns: dict[str, str] = field(default_factory=dict)
+    nodes_without_row: int = 0
+
+    @property
+    def unused_columns(self) -> list[str]:
+        return [name for name, role in self.edge_columns.items() if role == "unused"]

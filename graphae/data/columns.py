@@ -1,0 +1,222 @@
+"""The ways in which one column of a node table becomes features. Each is learned once, then only applied."""
+
+from typing import Annotated, Literal, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+from pydantic import BaseModel, ConfigDict, Field
+from scipy import sparse
+
+from graphae.data import values
+from graphae.data.table import Table
+
+Features: TypeAlias = np.ndarray | sparse.csr_array
+
+MOST_CATEGORIES = 1_000
+MOST_TERMS = 5_000
+# Values up to this size train as they are, so a matrix of them is left as its author made it.
+TRAINABLE = 100.0
+# Chinese and Japanese are written without spaces, so each of their characters is a term.
+_TERM = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}"
+
+
+class Saved(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def _mend(table: Table, column: int) -> str:
+    return f"correct it, or pass --column '{table.names[column]}=category' (or =ignore)"
+
+
+class Number(Saved):
+    """Standardised, after a logarithm if the tail is long. Flags and sparse counts keep their zeros."""
+
+    kind: Literal["number", "date"] = "number"
+    name: str
+    log: bool = False
+    centre: float = 0.0
+    scale: float = 1.0
+    marks_missing: bool = False
+
+    @classmethod
+    def learn(cls, table: Table, column: int, kind: Literal["number", "date"] = "number") -> Self:
+        cells = cls._read(table, column, kind)
+        known = cells[~np.isnan(cells)]
+        nonzero = known[known != 0]
+        log, centre, scale = False, 0.0, 1.0
+        if len(nonzero) < 0.2 * len(known) or (nonzero == 1).all():
+            scale = np.abs(nonzero).max() if len(nonzero) else 1.0
+        else:
+            log = bool(kind == "number" and known.min() >= 0 and known.max() > 100 * max(np.median(known), 1))
+            known = np.log1p(known) if log else known
+            peak = np.abs(known).max()
+            centre, scale = (known / peak).mean() * peak, (known / peak).std() * peak or 1.0
+        gaps = bool(np.isnan(cells[table.rows > 0]).any())
+        return cls(kind=kind, name=table.names[column], log=log, centre=centre, scale=scale, marks_missing=gaps)
+
+    @staticmethod
+    def _read(table: Table, column: int, kind: str) -> np.ndarray:
+        if kind == "number":
+            return values.numbers(table, column, _mend(table, column))
+        stamps = values.dates(table, column, f"pass --column '{table.names[column]}=ignore'")
+        return (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+
+    def encode(self, table: Table, column: int) -> Features:
+        cells = self._read(table, column, self.kind)
+        scaled = ((np.log1p(np.maximum(cells, 0)) if self.log else cells) - self.centre) / self.scale
+        missing = np.isnan(cells)
+        return np.column_stack([np.where(missing, 0, scaled), *[missing] * self.marks_missing])
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [self.name, *[f"{self.name} missing"] * self.marks_missing]
+
+    @property
+    def became(self) -> str:
+        steps = [self.kind, *["log"] * self.log, *["missing values marked"] * self.marks_missing]
+        return ", ".join(steps)
+
+
+class Category(Saved):
+    """A flag for each of the most frequent values, in any letter case."""
+
+    kind: Literal["category"] = "category"
+    name: str
+    categories: list[str]
+
+    @classmethod
+    def learn(cls, table: Table, column: int) -> Self:
+        text = table.text(column)
+        # NA and None are also the names of a continent and of a dose.
+        cells = pd.Series(text.filter(pc.not_equal(text, "")).to_numpy())
+        counts = cells.groupby(cls._keys(cells)).agg(["min", "size"])
+        frequent = counts.nlargest(MOST_CATEGORIES, "size").sort_index()
+        return cls(name=table.names[column], categories=frequent["min"].tolist())
+
+    @staticmethod
+    def _keys(cells: pd.Series) -> pd.Series:
+        return cells.astype(str).str.normalize("NFKC").str.lower()
+
+    def encode(self, table: Table, column: int) -> Features:
+        known = pd.Index(self._keys(pd.Series(self.categories)))
+        codes = known.get_indexer(self._keys(table.text(column).to_pandas()))
+        rows = np.flatnonzero(codes >= 0)
+        return sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), (len(table), len(known)))
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}={category}" for category in self.categories]
+
+    @property
+    def became(self) -> str:
+        return f"{len(self.categories):,} categories"
+
+
+class Text(Saved):
+    """TF-IDF of the most frequent terms, with rows of length 1."""
+
+    kind: Literal["text"] = "text"
+    name: str
+    idf: dict[str, float]
+
+    @classmethod
+    def learn(cls, table: Table, column: int) -> Self:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        documents = cls._terms(table, column).reset_index().drop_duplicates()["term"].value_counts()
+        documents = documents[~documents.index.isin(ENGLISH_STOP_WORDS)].sort_index()
+        shared = documents[documents > 1]
+        kept = (shared if len(shared) else documents).nlargest(MOST_TERMS).sort_index()
+        return cls(name=table.names[column], idf=(np.log((1 + len(table)) / (1 + kept)) + 1).to_dict())
+
+    @staticmethod
+    def _terms(table: Table, column: int) -> pd.Series:
+        text = pc.utf8_lower(pc.utf8_normalize(table.text(column), "NFKC"))
+        return pd.Series(text.to_numpy(), dtype=object, name="term").str.findall(_TERM).explode().dropna()
+
+    def encode(self, table: Table, column: int) -> Features:
+        terms = self._terms(table, column)
+        codes = pd.Index(list(self.idf)).get_indexer(terms)
+        entries = terms.index[codes >= 0], codes[codes >= 0]
+        counts = sparse.csr_array((np.ones(len(entries[0])), entries), (len(table), len(self.idf)))
+        counts.data = (1 + np.log(counts.data)) * np.array(list(self.idf.values()))[counts.indices]
+        counts.data /= np.sqrt(counts.power(2).sum(axis=1)).repeat(np.diff(counts.indptr))
+        return counts
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}:{term}" for term in self.idf]
+
+    @property
+    def became(self) -> str:
+        return f"text, TF-IDF of {len(self.idf):,} terms"
+
+
+class Scaling(Saved):
+    """Brings a matrix with large values to a trainable size, column by column. A sparse one stays sparse."""
+
+    width: int
+    centre: list[float] | None = None
+    scale: list[float] | None = None
+
+    @classmethod
+    def learn(cls, matrix: Features) -> Self:
+        width = matrix.shape[1]
+        if not needs_scaling(matrix):
+            return cls(width=width)
+        if isinstance(matrix, np.ndarray):
+            known = np.ma.masked_invalid(matrix.astype(np.float64))
+            centre, scale = known.mean(axis=0).filled(0).tolist(), known.std(axis=0).filled(0)
+        else:
+            centre, scale = None, abs(matrix).max(axis=0).toarray().ravel()
+        return cls(width=width, centre=centre, scale=np.where(scale > 0, scale, 1).tolist())
+
+    def apply(self, matrix: Features) -> Features:
+        if self.centre is not None:
+            matrix = (matrix if isinstance(matrix, np.ndarray) else matrix.toarray()) - np.array(self.centre)
+        if self.scale is not None:
+            matrix = matrix * (1 / np.array(self.scale))
+        if isinstance(matrix, np.ndarray):
+            return np.nan_to_num(matrix) if np.isnan(matrix).any() else matrix
+        return sparse.csr_array(matrix)
+
+    @property
+    def became(self) -> str:
+        return f"{self.width:,} numbers, {'as given' if self.scale is None else 'scaled'}"
+
+
+def needs_scaling(matrix: Features) -> bool:
+    cells = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    peaks = np.fmax.reduce(cells, axis=None, initial=0), -np.fmin.reduce(cells, axis=None, initial=0)
+    return bool(max(peaks) > TRAINABLE)
+
+
+class Vector(Saved):
+    """A list of numbers in each cell, such as an embedding."""
+
+    kind: Literal["vector"] = "vector"
+    name: str
+    scaling: Scaling
+
+    @classmethod
+    def learn(cls, table: Table, column: int) -> Self:
+        matrix = values.vectors(table, column, _mend(table, column))
+        return cls(name=table.names[column], scaling=Scaling.learn(matrix))
+
+    def encode(self, table: Table, column: int) -> Features:
+        matrix = values.vectors(table, column, "correct it")
+        if matrix.shape[1] != self.scaling.width:
+            raise table.error(0, column, f"should have the {self.scaling.width} values that the model knows")
+        return self.scaling.apply(matrix)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}[{position}]" for position in range(self.scaling.width)]
+
+    @property
+    def became(self) -> str:
+        return self.scaling.became
+
+
+ColumnEncoding = Annotated[Number | Category | Text | Vector, Field(discriminator="kind")]

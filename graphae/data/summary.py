@@ -1,0 +1,88 @@
+"""A graph, and what was done to make it, in figures and in words."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphae.data.graph import Graph
+from graphae.messages import note
+
+
+def describe(graph: Graph) -> dict[str, Any]:
+    """Figures that JSON can hold. Components ignore direction."""
+    from scipy.sparse.csgraph import connected_components
+
+    count, components = connected_components(graph.adjacency, directed=False)
+    degrees = graph.degrees if graph.num_nodes else np.zeros(1, dtype=int)
+    types = pd.Series(graph.node_types, dtype=object).value_counts(sort=False)
+    return {
+        "name": graph.name,
+        "nodes": graph.num_nodes,
+        "edges": graph.num_edges,
+        "features": graph.num_features,
+        "directed": graph.directed,
+        "bipartite": graph.bipartite,
+        "weighted": graph.weights is not None,
+        "timed": graph.times is not None,
+        "node_types": {str(name): int(size) for name, size in types.items()},
+        "classes": 0 if graph.labels is None else int(pd.Series(graph.labels).nunique()),
+        "components": int(count),
+        "largest_component": int(np.bincount(components, minlength=1).max()),
+        "isolated_nodes": int((graph.degrees == 0).sum()),
+        "degrees": {
+            "min": int(degrees.min()),
+            "median": float(np.median(degrees)),
+            "mean": float(degrees.mean()),
+            "max": int(degrees.max()),
+        },
+        "account": None if graph.account is None else asdict(graph.account),
+        "columns": node_columns(graph),
+        "unused_columns": [] if graph.account is None else graph.account.unused_columns,
+    }
+
+
+def node_columns(graph: Graph) -> dict[str, str]:
+    """What each column of the node table became."""
+    roles = {} if graph.account is None else graph.account.node_columns
+    return roles | ({} if graph.encoding is None else graph.encoding.became)
+
+
+def grouped(columns: dict[str, str]) -> list[str]:
+    """A phrase for each fate of columns, so that a thousand alike take one."""
+    by_fate: dict[str, list[str]] = {}
+    for name, fate in columns.items():
+        by_fate.setdefault(fate, []).append(name or "(unnamed)")
+    return [f"{_few(names)}: {fate}" for fate, names in by_fate.items()]
+
+
+def _few(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 8 else f"{names[0]} to {names[-1]} ({len(names):,} columns)"
+
+
+def note_columns(graph: Graph) -> None:
+    if graph.account is not None and graph.account.unused_columns:
+        note(f"Unused edge columns: {_few(graph.account.unused_columns)}")
+    if columns := node_columns(graph):
+        note(f"Node columns. {'; '.join(grouped(columns))}")
+
+
+def note_reading(graph: Graph) -> None:
+    """Say what was read, and anything that was merged, dropped or missing."""
+    kinds = ["directed" if graph.directed else "undirected", *["bipartite"] * graph.bipartite]
+    sentences = [f"Read {graph.name}: {graph.num_nodes:,} nodes, {graph.num_edges:,} {' '.join(kinds)} edges"]
+    if (account := graph.account) is not None:
+        if graph.weights is not None:
+            weight = next(name for name, role in account.edge_columns.items() if role == "weight")
+            sentences[0] += f", weighted by {weight!r}"
+        merging = ", keeping the largest weight" if graph.weights is not None else ""
+        counts = {
+            f"Repeated edges merged{merging}": account.duplicates,
+            "Self-loops dropped": account.self_loops,
+            "Comment lines skipped": account.skipped.get("comment", 0),
+            "Nodes without a row of their own": account.nodes_without_row,
+        }
+        sentences += [f"{what}: {count:,}" for what, count in counts.items() if count]
+    note(". ".join(sentences))
+    note_columns(graph)

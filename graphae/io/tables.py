@@ -1,0 +1,145 @@
+"""Tables from files: delimited text, Excel workbooks, Parquet and JSON records."""
+
+import csv
+import io
+import json
+import warnings
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from graphae.data.limits import LIMITS, check_limit
+from graphae.data.names import plain
+from graphae.data.table import Table
+from graphae.io.delimited import read_cells
+from graphae.io.extras import require
+from graphae.io.headers import with_header
+from graphae.io.sources import Source
+from graphae.messages import InputError, note
+
+WORKBOOKS = (".xlsx", ".xlsm")
+_UNREADABLE = {
+    **dict.fromkeys((".xls", ".ods", ".numbers"), "save it as .xlsx or CSV"),
+    **dict.fromkeys((".pkl", ".pickle", ".gpickle", ".pt", ".pth"), "load it in Python and call as_graph"),
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".zst"), "unpack it"),
+    **dict.fromkeys((".dot", ".gv", ".gdf", ".dl", ".gephi", ".xgmml", ".cys"), "export it as GraphML"),
+    **dict.fromkeys((".bib", ".ris", ".html", ".pdf", ".ttl", ".rdf"), "export it as CSV"),
+}
+
+
+def read_table(
+    path: str | Path,
+    *,
+    header: bool | None = None,
+    separator: str | None = None,
+    ids: pa.Array | None = None,
+    sheets: tuple[str, ...] = (),
+) -> Table:
+    """The table in a file, or on standard input for "-". Text stays text: `007` and `NA` are as written.
+
+    Args:
+        header: Whether the first row names the columns. By default its cells decide.
+        separator: What stands between cells. By default the first lines decide.
+        ids: For a table of nodes, the ids that its rows are expected to have.
+        sheets: The names of the sheet to prefer in a workbook, which is otherwise the first with cells.
+    """
+    source = Source(Path(path))
+    if source.extension in _UNREADABLE:
+        raise InputError(f"{source.name}: {source.extension} files are not read; {_UNREADABLE[source.extension]}")
+    if source.extension in (".parquet", ".pq"):
+        return _read_parquet(source)
+    if source.extension in (".json", ".jsonl", ".ndjson"):
+        return table_of_json(source, read_json(source))
+    if source.extension in WORKBOOKS:
+        return _read_text(_sheet_as_text(source, sheets), source, header, "\t", ids)
+    with source.open_text() as text:
+        return _read_text(text, source, header, separator, ids)
+
+
+def _read_text(
+    text: IO[str], source: Source, header: bool | None, separator: str | None, ids: pa.Array | None
+) -> Table:
+    with source.parsing("delimited text"):
+        table, dialect = read_cells(text, source, separator)
+    return with_header(table, dialect, header, ids)
+
+
+def _read_parquet(source: Source) -> Table:
+    from pyarrow import parquet
+
+    with source.open() as content, source.parsing("Parquet"):
+        file = parquet.ParquetFile(content)
+        check_limit("edges", file.metadata.num_rows, source.name)
+        cells = file.read()
+    return Table.of(source.name, cells.drop_columns([it for it in cells.column_names if it.startswith("__index_")]))
+
+
+def read_json(source: Source) -> Any:
+    text = source.text()
+    with source.parsing("JSON"):
+        if source.extension not in (".jsonl", ".ndjson"):
+            return json.loads(text)
+        return [json.loads(line) for line in text.split("\n") if line.strip()]
+
+
+def table_of_json(source: Source, records: Any) -> Table:
+    """A list of objects, whose own `data` or `attributes` count as theirs, or a list of rows."""
+    if isinstance(records, list) and all(isinstance(record, dict) for record in records):
+        _check_nesting(source, records)
+        inner = [record.get("data", record.get("attributes")) for record in records]
+        flat = [
+            {key: cell for key, cell in record.items() if cell is not nested} | nested
+            if isinstance(nested, dict)
+            else record
+            for record, nested in zip(records, inner, strict=True)
+        ]
+        return Table.of_records(source.name, flat)
+    if isinstance(records, list) and all(isinstance(record, list) for record in records):
+        table = table_of_json(source, [{f"column {at}": it for at, it in enumerate(row)} for row in records])
+        return Table(table.name, table.cells, table.rows, has_header=False)
+    raise InputError(f"{source.name} holds no table; write it as a list with an object for each row")
+
+
+def _check_nesting(source: Source, level: list[Any]) -> None:
+    for depth in range(1, LIMITS["levels of nesting"] + 2):
+        inner = (it.values() if isinstance(it, dict) else it for it in level)
+        if not (level := [item for items in inner for item in items if isinstance(item, dict | list)]):
+            return
+        check_limit("levels of nesting", depth, source.name)
+
+
+def sheet_names(source: Source) -> list[str]:
+    with source.parsing("xlsx"):
+        return _workbook(source).sheetnames
+
+
+def _workbook(source: Source) -> Any:
+    openpyxl = require("openpyxl", "xlsx", f"reading {source.name}")
+    with warnings.catch_warnings(action="ignore"):
+        return openpyxl.load_workbook(source.archive(), read_only=True, data_only=True)
+
+
+def _sheet_as_text(source: Source, preferred: tuple[str, ...]) -> IO[str]:
+    """A sheet with a line per row, so that titles, headers and blank rows are treated as in any file."""
+    with source.parsing("xlsx"):
+        book = _workbook(source)
+        sheets = sorted(book.worksheets, key=lambda it: (plain(it.title) not in preferred, it.sheet_state != "visible"))
+        for sheet in sheets:
+            sheet.reset_dimensions()
+            rows = [list(map(_cell_text, row)) for row in sheet.iter_rows(values_only=True)]
+            if any(map(any, rows)):
+                break
+    if len(sheets) > 1:
+        note(f"{source.name}: reading the sheet {sheet.title!r}")
+    width = max(map(len, rows), default=0)
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
+    text.seek(0)
+    return text
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return "" if cell is None else str(cell).replace("\r", "").replace("\n", " ")
