@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from graphae import messages
+from graphae.cli.embeddings import embed, similar
 from graphae.cli.models import models
 
 app = App(
@@ -20,7 +21,7 @@ app = App(
     result_action="return_none",
     suppress_keyboard_interrupt=False,
 )
-for place, command in enumerate([models]):
+for place, command in enumerate([embed, similar, models]):
     app.command(command, sort_key=place)
 
 

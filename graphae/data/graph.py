@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 from unicodedata import normalize
 
@@ -40,6 +41,7 @@ class Graph:
         raw_features: The node table's columns and the matrix that the user gave.
         encoding: How `raw_features` became `features`.
         account: What became of each line and column of the input.
+        files: What it was read from, which no result may replace.
     """
 
     ids: np.ndarray
@@ -59,6 +61,7 @@ class Graph:
     raw_features: RawFeatures | None = None
     encoding: FeatureEncoding | None = None
     account: Account | None = None
+    files: tuple[Path, ...] = ()
     name: str = "graph"
 
     @classmethod
@@ -85,7 +88,8 @@ class Graph:
         else:
             order = np.argsort(keys)
             keys = keys[order]
-        is_first = np.diff(keys, prepend=-1) != 0
+        is_first = keys >= 0
+        is_first[1:] &= keys[1:] != keys[:-1]
         edges = np.empty((is_first.sum(), 2), dtype=np.int64)
         np.divmod(keys[is_first], max(len(ids), 1), edges[:, 0], edges[:, 1])
 

@@ -1,8 +1,8 @@
 """Writes that leave the earlier file, or the whole new one, and never a part."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,3 +23,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft.replace(target)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def replacing_all(folder: str | os.PathLike[str], names: Iterable[str]) -> Iterator[dict[str, Path]]:
+    """Yield a draft for each name; no file of the folder is replaced before all are written."""
+    with ExitStack() as drafts:
+        yield {name: drafts.enter_context(replacing(Path(folder) / name)) for name in names}

@@ -16,7 +16,7 @@ _OTHER_FORMATS = "write .csv or .parquet instead"
 
 
 def write_workbook(table: pd.DataFrame, path: Path) -> None:
-    openpyxl = require("openpyxl", "excel", "writing .xlsx")
+    openpyxl = require("openpyxl", "xlsx", "writing .xlsx")
     if len(table) >= MAX_ROWS or table.shape[1] > MAX_COLUMNS:
         raise InputError(
             f"{len(table):,} rows of {table.shape[1]:,} columns do not fit a sheet, which holds "

@@ -31,20 +31,24 @@ def write_table(table: pd.DataFrame, path: Location | None = None) -> None:
         _WRITERS[Path(path).suffix.lower()](table, draft)
 
 
-def write_delimited(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
-    """Write CSV in which no text can run as a spreadsheet's formula."""
+def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
+    """The table for a plain CSV file, in which no text may run as a spreadsheet's formula."""
     table = _mixed_as_text(table)
     escaped = pd.DataFrame({name: formulas.escape(cells) for name, cells in table.items()}, copy=False)
     if changed := [str(name) for name in table if not escaped[name].equals(table[name])]:
         note(
-            f"Put an apostrophe before text in {', '.join(changed)} that a spreadsheet would run as a "
-            "formula; graphae removes it when reading, and Parquet keeps such text exact."
+            f"Put an apostrophe before text in {', '.join(changed)} that a spreadsheet would run as a formula; "
+            "graphae removes it when reading, and Parquet keeps such text exact"
         )
+    return escaped
+
+
+def _write_delimited(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
     with duckdb.connect() as database:
-        database.from_arrow(_as_arrow(escaped)).write_csv(str(path), sep=separator)
+        database.from_arrow(_as_arrow(without_formulas(table))).write_csv(str(path), sep=separator)
 
 
-def write_parquet(table: pd.DataFrame, path: Path) -> None:
+def _write_parquet(table: pd.DataFrame, path: Path) -> None:
     parquet.write_table(_as_arrow(_mixed_as_text(table)), path)
 
 
@@ -57,7 +61,7 @@ def _write_json_lines(table: pd.DataFrame, path: Path) -> None:
 def _print_csv(table: pd.DataFrame) -> None:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        write_delimited(table, path)
+        _write_delimited(table, path)
         with path.open(encoding="utf-8", newline="") as text:
             shutil.copyfileobj(text, sys.stdout)
 
@@ -80,9 +84,9 @@ def _as_arrow(table: pd.DataFrame) -> pa.Table:
 
 
 _WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
-    ".csv": write_delimited,
-    ".tsv": partial(write_delimited, separator="\t"),
-    ".parquet": write_parquet,
+    ".csv": _write_delimited,
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".parquet": _write_parquet,
     ".jsonl": _write_json_lines,
     ".xlsx": lambda table, path: write_workbook(_mixed_as_text(table), path),
 }
@@ -96,10 +100,17 @@ def check_output(path: Location | None, inputs: Iterable[Location], suffixes: Co
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file, such as {path / 'results'}{next(iter(suffixes))}")
-    if not path.name.lower().endswith(tuple(suffixes)) or not path.suffix:
+    if path.suffix.lower() not in suffixes:
         raise InputError(f"cannot tell a format from the name {path}; end it in {', '.join(suffixes)}")
-    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
+    target = path.resolve()
+    if target.exists() and any(Path(given).exists() and target.samefile(given) for given in inputs):
         raise InputError(f"{path} is an input, which results never replace; choose another name")
-    nearest = next(folder for folder in path.resolve().parents if folder.exists())
+    nearest = next(folder for folder in target.parents if folder.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(f"cannot write {path}: {nearest} is not a writable folder; choose another place")
+
+
+def check_folder(folder: Location, names: Iterable[str], inputs: Collection[Location]) -> None:
+    """`check_output` for files of fixed names in one folder."""
+    for name in names:
+        check_output(Path(folder) / name, inputs, [Path(name).suffix])

@@ -1,0 +1,85 @@
+"""A graph with its clusters and predicted links as GraphML, which Gephi, Cytoscape and networkx open."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from xml.sax.saxutils import escape
+
+import numpy as np
+import pandas as pd
+
+from graphae.data.convert import as_graph
+from graphae.data.graph import Graph, node_keys
+from graphae.io.atomic import replacing
+from graphae.io.write import Location, check_output
+from graphae.messages import InputError
+from graphae.ops.sampling import pair_keys
+
+_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
+_ENTITIES = {'"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write_graphml(
+    graph: Any, path: Location, *, clusters: pd.DataFrame | None = None, links: pd.DataFrame | None = None
+) -> None:
+    """Write the nodes and edges, with what `cluster` and `predict_links` gave.
+
+    Every column of `clusters` becomes an attribute of the nodes. Links join the edges, marked `predicted`.
+    """
+    graph = as_graph(graph)
+    check_output(path, graph.files, suffixes=[".graphml"])
+    _check_spelling(graph)
+    nodes = pd.DataFrame({"label": list(map(str, graph.ids)), "type": graph.node_types, "class": graph.labels})
+    nodes = nodes.dropna(axis=1, how="all")
+    if clusters is not None:
+        keys = node_keys(clusters["id"].to_numpy(), clusters["type"] if graph.bipartite else None)
+        more = clusters.drop(columns=["id", *nodes], errors="ignore").convert_dtypes().set_axis(keys)
+        nodes = nodes.join(more.reindex(graph.keys).set_axis(nodes.index))
+    known = pd.DataFrame({"weight": graph.weights, "predicted": False}, range(graph.num_edges))
+    edges = [(graph.edges, known.dropna(axis=1, how="all")), *([] if links is None else [_predicted(graph, links)])]
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(_document(graph, nodes, edges))
+
+
+def _check_spelling(graph: Graph) -> None:
+    for key in filter(_NOT_XML.search, graph.keys):
+        raise InputError(f"GraphML cannot hold the control character in the id {key!r}; rename that node")
+
+
+def _predicted(graph: Graph, links: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
+    """Each predicted pair once, though it may be among the best of both its ends."""
+    pairs = graph.rows_of_pairs(links[["source", "target"]])
+    firsts = np.sort(np.unique(pair_keys(pairs, graph.num_nodes, graph.directed), return_index=True)[1])
+    return pairs[firsts], links.filter(["score", "reason"]).iloc[firsts].assign(predicted=True)
+
+
+def _document(graph: Graph, nodes: pd.DataFrame, edges: list[tuple[np.ndarray, pd.DataFrame]]) -> Iterator[str]:
+    """The lines of the file. networkx would first build the whole tree in memory."""
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+    kinds = {("node", name): cells.dtype.kind for name, cells in nodes.items()}
+    kinds |= {("edge", name): cells.dtype.kind for _, table in edges for name, cells in table.items()}
+    for (owner, name), kind in kinds.items():
+        key = _text(name)
+        yield f'<key id="{key}" for="{owner}" attr.name="{key}" attr.type="{_TYPES.get(kind, "string")}"/>\n'
+    yield f'<graph edgedefault="{"directed" if graph.directed else "undirected"}">\n'
+    ids = np.array([_text(key) for key in graph.keys], dtype=object)
+    yield from map('<node id="{}">{}</node>\n'.format, ids, _data(nodes))
+    for pairs, table in edges:
+        yield from map('<edge source="{}" target="{}">{}</edge>\n'.format, *ids[pairs.T], _data(table))
+    yield "</graph>\n</graphml>\n"
+
+
+def _data(table: pd.DataFrame) -> Iterator[str]:
+    """Each row's `data` elements. A value is spelled once, however many rows have it."""
+    columns = []
+    for name, cells in table.items():
+        codes, values = pd.factorize(cells)
+        spell = (lambda value: str(value).lower()) if cells.dtype.kind in _TYPES else _text
+        elements = [f'<data key="{_text(name)}">{spell(value)}</data>' for value in values.to_numpy()]
+        columns.append(np.array([*elements, ""], dtype=object)[codes])  # a missing value's code is -1
+    return map("".join, zip(*columns, strict=True))
+
+
+def _text(value: object) -> str:
+    return escape(_NOT_XML.sub("\N{REPLACEMENT CHARACTER}", str(value)), _ENTITIES)

@@ -1,0 +1,179 @@
+"""A vector per node, under the user's ids."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from graphae.data.convert import as_graph
+from graphae.data.graph import Graph, node_keys
+from graphae.io.vector_readers import read_vectors
+from graphae.io.vector_writers import check_spelling, check_vector_output, write_vectors
+from graphae.io.write import Location
+from graphae.messages import InputError, note, unknown
+from graphae.tasks.choice import ModelChoice, fitted_model
+
+# The operators of Grover and Leskovec (2016), table 1.
+_EDGE_OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "hadamard": np.multiply,
+    "mean": lambda a, b: (a + b) / 2,
+    "l1": lambda a, b: np.abs(a - b),
+    "l2": lambda a, b: np.square(a - b),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Embeddings:
+    """Nodes and their vectors.
+
+    Attributes:
+        ids: An id per node, in the input's order.
+        vectors: A float32 row per node.
+        types: For a bipartite graph, each node's type.
+        files: The files that these came from, which `save` will not replace.
+    """
+
+    ids: np.ndarray
+    vectors: np.ndarray
+    types: np.ndarray | None = None
+    files: tuple[Path, ...] = ()
+
+    @property
+    def dim(self) -> int:
+        return self.vectors.shape[1]
+
+    def save(self, path: Location | None) -> None:
+        """Write the format of the extension; None prints CSV.
+
+        The formats: .parquet, .csv, .tsv, .jsonl, .xlsx, .npz, word2vec text (.w2v, .vec, .txt), .pgvector.csv,
+        and a folder for TensorBoard's projector (.projector).
+        """
+        nodes = node_table(self.ids, self.types)
+        check_vector_output(path, self.files)
+        check_spelling(path, nodes)
+        write_vectors(nodes, self.vectors, path)
+
+    def similar(self, id: Any, top: int = 10, *, type: str | None = None) -> pd.DataFrame:
+        """The `top` other nodes nearest by cosine, as id and similarity.
+
+        Args:
+            type: The node's type, where a bipartite graph has the id on both sides.
+        """
+        if top < 1:
+            raise InputError(f"ask for at least one similar node, not {top}")
+        (row,) = self._nodes.rows_of(np.fromiter([id], dtype=object), type or self._only_type_of(id))
+        cosines = (self._directions @ self._directions[row]).clip(-1, 1)
+        order = np.argsort(-cosines, kind="stable")
+        nearest = order[order != row][:top]
+        types = None if self.types is None else self.types[nearest]
+        return node_table(self.ids[nearest], types).assign(similarity=cosines[nearest])
+
+    def edge_vectors(self, pairs: Any, operator: str = "hadamard") -> np.ndarray:
+        """A row for each of the n x 2 ids, for a classifier of links: "hadamard", "mean", "l1" or "l2"."""
+        if operator.lower() not in _EDGE_OPERATORS:
+            raise unknown("operator", operator, _EDGE_OPERATORS)
+        sources, targets = self._nodes.rows_of_pairs(pairs).T
+        return _EDGE_OPERATORS[operator.lower()](self.vectors[sources], self.vectors[targets])
+
+    def aligned_to(self, earlier: "Embeddings") -> Self:
+        """These vectors, rotated to lie as near as they can to the earlier ones of the same nodes.
+
+        This is orthogonal Procrustes (Schönemann, 1966): lengths, distances and cosines stay as they are.
+        """
+        from scipy.linalg import orthogonal_procrustes
+
+        _require_width(self.dim, earlier)
+        rows, earlier_rows = _shared_rows(self._nodes, earlier)
+        rotation, _ = orthogonal_procrustes(self.vectors[rows].astype(float), earlier.vectors[earlier_rows])
+        vectors = self.vectors @ rotation.astype(np.float32)
+        aligned = replace(self, vectors=vectors, files=self.files + earlier.files)
+        cosine = np.vecdot(aligned._directions[rows], earlier._directions[earlier_rows]).mean()
+        caveat = f"; fewer than {self.dim} leave part of the rotation to chance" if len(rows) < self.dim else ""
+        note(f"Aligned on {len(rows):,} shared nodes, to a mean cosine of {cosine:.3f} with their old vectors{caveat}")
+        return aligned
+
+    @cached_property
+    def _nodes(self) -> Graph:
+        """The nodes alone, so that ids are found as a graph finds them."""
+        no_edges = np.empty((0, 2), np.int64)
+        bipartite = self.types is not None
+        return Graph(ids=self.ids, edges=no_edges, node_types=self.types, bipartite=bipartite, name="the embeddings")
+
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        lengths = np.linalg.norm(self.vectors, axis=1, keepdims=True)
+        return self.vectors / np.where(lengths > 0, lengths, 1)
+
+    def _only_type_of(self, id: Any) -> str | None:
+        if self.types is None:
+            return None
+        types = self.types[node_keys(self.ids, None) == str(id)]
+        if len(types) > 1:
+            raise InputError(f"{str(id)!r} is the id of both types, {types[0]} and {types[1]}; say which with `type`")
+        return types[0] if len(types) else None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"Embeddings({len(self):,} nodes, {self.dim} dimensions)"
+
+
+def embed(
+    graph: Any,
+    dim: int | None = None,
+    *,
+    model: ModelChoice = None,
+    seed: int | None = None,
+    align_to: Embeddings | Location | None = None,
+) -> Embeddings:
+    """A vector of `dim` numbers for each node.
+
+    Args:
+        align_to: Earlier embeddings, or their file. The new ones take their width and are rotated onto them, so
+            that a model trained on those goes on working.
+    """
+    graph = as_graph(graph)
+    earlier = align_to if align_to is None or isinstance(align_to, Embeddings) else load_embeddings(align_to)
+    if earlier is not None:
+        dim = earlier.dim if dim is None else dim
+        _require_width(dim, earlier)
+        _shared_rows(graph, earlier)
+    vectors = fitted_model(model, "embeddings", graph, dim=dim, seed=seed).transform(graph)
+    embeddings = Embeddings(graph.ids, vectors, graph.node_types if graph.bipartite else None, graph.files)
+    return embeddings if earlier is None else embeddings.aligned_to(earlier)
+
+
+def load_embeddings(path: Location) -> Embeddings:
+    """Open what `Embeddings.save` wrote as Parquet, CSV, TSV, .npz, word2vec text or pgvector's CSV."""
+    ids, types, vectors = read_vectors(path)
+    embeddings = Embeddings(ids, vectors, types, files=(Path(path).resolve(),))
+    keys = embeddings._nodes.keys
+    if not keys.is_unique:
+        raise InputError(f"{path} has more than one vector for {keys[keys.duplicated()][0]!r}; keep one of them")
+    return embeddings
+
+
+def node_table(ids: np.ndarray, types: np.ndarray | None) -> pd.DataFrame:
+    """The columns that name nodes in a result."""
+    return pd.DataFrame({"id": ids} if types is None else {"id": ids, "type": types})
+
+
+def _require_width(dim: int, earlier: Embeddings) -> None:
+    if dim != earlier.dim:
+        raise InputError(f"cannot align {dim} dimensions to {earlier.dim}; embed with dim={earlier.dim}")
+
+
+def _shared_rows(graph: Graph, earlier: Embeddings) -> tuple[np.ndarray, np.ndarray]:
+    earlier_rows = earlier._nodes.keys.get_indexer(graph.keys)
+    rows = np.flatnonzero(earlier_rows >= 0)
+    if not len(rows):
+        raise InputError(
+            f"cannot align: the earlier embeddings (ids such as {earlier._nodes.keys[0]!r}) share no node with "
+            f"{graph.name} (such as {graph.keys[0]!r}); give an export of the same graph"
+        )
+    return rows, earlier_rows[rows]
