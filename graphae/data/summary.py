@@ -43,6 +43,38 @@ def describe(graph: Graph) -> dict[str, Any]:
     }
 
 
+def in_words(figures: dict[str, Any]) -> list[tuple[str, str]]:
+    """What `describe` gave, as headings and lines of text."""
+    flags = [flag for flag in ("bipartite", "weighted", "timed") if figures[flag]]
+    kinds = ", ".join(["directed" if figures["directed"] else "undirected", *flags])
+    lines = [
+        ("Nodes", f"{figures['nodes']:,} ({_counts(figures['node_types'] | {'isolated': figures['isolated_nodes']})})"),
+        ("Edges", f"{figures['edges']:,} ({kinds})"),
+        ("Features", f"{figures['features']:,}"),
+        ("Classes", f"{figures['classes']:,}"),
+        ("Components", f"{figures['components']:,} (the largest has {figures['largest_component']:,} nodes)"),
+        ("Degrees", "min {min:,}, median {median:g}, mean {mean:.1f}, max {max:,}".format(**figures["degrees"])),
+    ]
+    if account := figures["account"]:
+        fates = {"kept": "edges", "merged as repeats": "duplicates", "self-loops dropped": "self_loops"}
+        lines += [
+            ("Edge rows", f"{account['rows']:,} ({_counts({it: account[key] for it, key in fates.items()})})"),
+            ("Other lines", _counts(account["skipped"])),
+            *(("Edge columns", phrase) for phrase in grouped(account["edge_columns"])),
+        ]
+        if account["node_rows"]:
+            absent = f"{account['nodes_without_row']:,} nodes have none"
+            lines += [("Node rows", f"{account['node_rows']:,} ({absent})")]
+            lines += [("Other lines", _counts(account["node_lines_skipped"]))]
+    lines += [("Node columns", phrase) for phrase in grouped(figures["columns"])]
+    previous = ["", *(heading for heading, _ in lines)]
+    return [("" if it == last else it, text) for (it, text), last in zip(lines, previous, strict=False) if text]
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items())
+
+
 def node_columns(graph: Graph) -> dict[str, str]:
     """What each column of the node table became."""
     roles = {} if graph.account is None else graph.account.node_columns
