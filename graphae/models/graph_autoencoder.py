@@ -66,9 +66,7 @@ class GraphAutoencoder(GraphModel):
             return data.hold_out(graph, VALIDATION_SHARE, rng)
         return graph, validation
 
-    def _learn(
-        self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
-    ) -> training.History:
+    def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         whole = self._batch(graph)
 
         def validate() -> float:
@@ -76,8 +74,16 @@ class GraphAutoencoder(GraphModel):
             return ops.auc(*validation.scored_by(self._scorer(whole).score))
 
         non_edges = data.non_edges(graph) if self.can("scores pairs") else None
-        plan = training.Plan(
-            self.epochs, self.lr, self.optimizer, self.weight_decay, self.schedule, self.patience
-        )
+        plan = training.Plan(self.epochs, self.lr, self.optimizer, self.weight_decay, self.schedule, self.patience)
         batches = training.full_graph_batches(whole, non_edges, rng)
-        return training.train(self.network_, batches, plan, None if validation is None else validate)
+        with training.threads_for(self._multiplications(whole)):
+            return training.train(self.network_, batches, plan, None if validation is None else validate)
+
+    def _multiplications(self, batch: nn.Batch) -> int:
+        """Roughly, in a forward pass: each weight meets each node, but sparse features' zeros meet none."""
+        nodes, edges = batch.adjacency.num_nodes, len(batch.adjacency.edges)
+        first_width = (*self.hidden, self.dim)[0]
+        count = nodes * sum(weight.numel() for weight in self.network_.parameters()) + edges * self.dim**2
+        if isinstance(batch.x, ops.Csr) and self.encoder in ("gcn", "gat"):
+            count -= (nodes * batch.x.shape[1] - len(batch.x.values)) * first_width
+        return count

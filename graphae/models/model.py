@@ -32,7 +32,7 @@ class Model:
     device: Device = "auto"
 
     def __init_subclass__(cls) -> None:
-        dataclass(cls, kw_only=True, eq=False, repr=False)  # type: ignore[call-overload]
+        dataclass(cls, kw_only=True, eq=False, repr=False)
         if "name" in vars(cls):
             CATALOGUE[cls.name] = cls
 
@@ -64,9 +64,7 @@ class Model:
         except ValidationError as error:
             first = error.errors()[0]
             cause = first.get("ctx", {}).get("error")
-            raise InputError(
-                cause or f"{self.name}: {first['loc'][0]}={first['input']!r}: {first['msg']}"
-            ) from None
+            raise InputError(cause or f"{self.name}: {first['loc'][0]}={first['input']!r}: {first['msg']}") from None
         return self
 
     def clone(self, **settings: Any) -> Self:

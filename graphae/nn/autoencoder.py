@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -31,10 +31,16 @@ class Batch:
     masked: Tensor | None = None
     step: int = 0
 
+    @classmethod
+    def without_edges(cls, x: Tensor, **asked: Any) -> Self:
+        """For rows that are propagated already."""
+        return cls(x, Adjacency(Pairs(x.new_empty((2, 0), dtype=torch.int64), len(x))), **asked)
+
 
 class Posterior(NamedTuple):
     mean: Tensor
     log_std: Tensor
+    std: Tensor
 
 
 @dataclass(eq=False)

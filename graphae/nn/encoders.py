@@ -4,6 +4,7 @@ import copy
 import inspect
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 
 import torch
@@ -14,7 +15,7 @@ from graphae.nn.layers import GATConv, GATEConv, GCNConv, GINConv, SAGEConv
 from graphae.ops.features import drop, to_dense
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
-    "relu": nn.ReLU,
+    "relu": partial(nn.ReLU, inplace=True),
     "prelu": nn.PReLU,
     "elu": nn.ELU,
     "selu": nn.SELU,
@@ -63,6 +64,7 @@ class GraphEncoder(nn.Module):
         super().__init__()
         self.dropout = dropout
         self.layers = nn.ModuleList(layers)
+        _store_by_column(self.layers[0])
         self.activations = nn.ModuleList(ACTIVATIONS[activation]() for _ in layers[1:])
         self.activations.append(ACTIVATIONS[activation if activate_code else "none"]())
 
@@ -80,6 +82,7 @@ class GATEEncoder(nn.Module):
         super().__init__()
         self.dropout = dropout
         self.layers = nn.ModuleList(GATEConv(before, after) for before, after in pairwise(widths))
+        _store_by_column(self.layers[0])
 
     def forward(self, record: Pass) -> Tensor:
         x = record.visible.x
@@ -114,9 +117,7 @@ class ModuleEncoder(nn.Module):
         returned = list(sample) if isinstance(sample, tuple) else [sample]
         self.dim = returned[0].shape[1]
         self.head = (
-            nn.Identity()
-            if len(returned) == outputs
-            else nn.Linear(len(returned) * self.dim, outputs * self.dim)
+            nn.Identity() if len(returned) == outputs else nn.Linear(len(returned) * self.dim, outputs * self.dim)
         )
 
     @staticmethod
@@ -130,3 +131,10 @@ class ModuleEncoder(nn.Module):
         weights = {"edge_weight": adjacency.edge_weight} if weighted else {}
         out = self.module(to_dense(record.visible.x), adjacency.edge_index, **weights)
         return self.head(torch.cat(out, dim=1) if isinstance(out, tuple) else out)
+
+
+def _store_by_column(layer: nn.Module) -> None:
+    # A product with sparse features reads the weight, and writes its gradient, a column at a time.
+    for weight in layer.parameters():
+        if weight.ndim == 2:
+            weight.data = weight.data.T.contiguous().T

@@ -2,10 +2,12 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from graphae.nn.autoencoder import Posterior
+from graphae.ops.dense import normal_like
 
-_LARGEST_LOG_STD = 10.0
+_LARGEST_LOG_STD = 20.0
 
 
 class GaussianLatent(nn.Module):
@@ -14,7 +16,6 @@ class GaussianLatent(nn.Module):
     def forward(self, hidden: Tensor) -> tuple[Tensor, Posterior]:
         # Elementwise kernels are several times faster on whole rows than on the halves' strided ones.
         mean, log_std = hidden.view(len(hidden), 2, -1).transpose(0, 1).contiguous().unbind()
-        posterior = Posterior(mean, log_std.clamp(max=_LARGEST_LOG_STD))
-        if not self.training:
-            return mean, posterior
-        return torch.addcmul(mean, torch.randn_like(mean), posterior.log_std.exp()), posterior
+        log_std = F.hardtanh(log_std, -_LARGEST_LOG_STD, _LARGEST_LOG_STD)
+        posterior = Posterior(mean, log_std, log_std.exp())
+        return torch.addcmul(mean, normal_like(mean), posterior.std) if self.training else mean, posterior

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call
 from torch.nn import functional as F
 
 from graphae.nn.autoencoder import Pass
 from graphae.nn.perceptron import Perceptron
+from graphae.ops.dense import normal_like
 from graphae.ops.features import Matrix, Substituted, row_dots, row_norms, take_rows, to_dense
+from graphae.ops.losses import contrast, gaussian_kl
+
+_LARGEST_EXPONENT = 60
 
 
 class Objective(nn.Module, ABC):
@@ -31,7 +34,7 @@ class EdgeCrossEntropy(nn.Module):
     """Cross-entropy of the edge logits, with edges and non-edges weighted equally."""
 
     def forward(self, record: Pass) -> Tensor:
-        return _contrast(*record.reconstructions["edges"])
+        return contrast(*record.reconstructions["edges"])
 
 
 class EdgeAttraction(Objective):
@@ -41,16 +44,12 @@ class EdgeAttraction(Objective):
         return F.softplus(-record.input.adjacency.edges.dots(record.code))
 
 
-class NodeKLDivergence(Objective):
-    """KL(posterior || N(0, I)) over the number of nodes, since the edge term is a mean over n^2 pairs."""
+class NodeKLDivergence(nn.Module):
+    """The nodes' mean KL(posterior || N(0, I)), divided by their number: the edge term is a mean over n^2 pairs."""
 
-    def rows(self, record: Pass) -> Tensor:
+    def forward(self, record: Pass) -> Tensor:
         assert record.posterior is not None
-        mean, log_std = record.posterior
-        log_variance = 2 * log_std
-        return (torch.addcmul(log_variance.exp() - log_variance, mean, mean).sum(1) - mean.shape[1]) / (
-            2 * len(mean)
-        )
+        return gaussian_kl(*record.posterior, 1 / len(record.code) ** 2)
 
 
 class FeatureDistance(Objective):
@@ -85,13 +84,11 @@ class DegreeError(Objective):
 class Adversary(nn.Module):
     """Presses the codes toward N(0, I) on every `period`-th step (Makhzani et al. 2016; Pan et al. 2018).
 
-    Its term is the sum of the two players' losses, each cut off from the other's parameters, so that one
-    backward pass serves both. The training loop gives a module's own `lr` to its parameters.
+    One pass serves both players: the discriminator's gradient at a code, rescaled, is the encoder's. The
+    term's value is zero, so that the loss curve shows the reconstruction alone.
     """
 
-    def __init__(
-        self, dim: int, hidden: Sequence[int], lr: float, weight: float = 1.0, period: int = 1
-    ) -> None:
+    def __init__(self, dim: int, hidden: Sequence[int], lr: float, weight: float = 1.0, period: int = 1) -> None:
         super().__init__()
         self.lr, self.weight, self.period = lr, weight, period
         self.discriminator = Perceptron([dim, *hidden, 1])
@@ -100,15 +97,14 @@ class Adversary(nn.Module):
         codes = record.code
         if record.input.step % self.period:
             return codes.new_zeros(())
-        telling = _contrast(self.discriminator(torch.randn_like(codes)), self.discriminator(codes.detach()))
-        frozen = {name: value.detach() for name, value in self.discriminator.named_parameters()}
-        fooling = F.softplus(-functional_call(self.discriminator, frozen, codes)).mean()
-        return telling + self.weight * fooling
-
-
-def _contrast(true_logits: Tensor, false_logits: Tensor) -> Tensor:
-    # On logits, since the log of a saturated sigmoid has no gradient.
-    return F.softplus(-true_logits).mean() + F.softplus(false_logits).mean()
+        shown = codes.view_as(codes)
+        prior_logits, code_logits = self.discriminator(normal_like(codes)), self.discriminator(shown)
+        # The slope of the encoder's softplus(-logit) over that of the discriminator's softplus(logit).
+        ratio = -self.weight * code_logits.detach().neg().clamp(max=_LARGEST_EXPONENT).exp()
+        if shown.requires_grad:
+            shown.register_hook(ratio.mul)
+        loss = contrast(prior_logits, code_logits)
+        return loss - loss.detach()
 
 
 def _asked_features(record: Pass) -> Matrix:

@@ -17,5 +17,5 @@ class Perceptron(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         for depth, layer in enumerate(self.layers):
-            x = linear(x.relu() if depth else x, layer.weight, layer.bias)  # type: ignore[arg-type]
+            x = linear(x.relu_() if depth else x, layer.weight, layer.bias)  # type: ignore[arg-type]
         return x

@@ -1,5 +1,6 @@
 """Sparse matrices whose products, and the gradients of those, are each one threaded kernel call."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,6 +10,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 from torch.nn import functional as F
+
+_SAFE_LOGIT = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class Pattern:
     @classmethod
     def grouping(cls, rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> tuple[Self, Tensor]:
         """The pattern of these entries, and the order in which it holds them. Repeats stay apart."""
-        order = _stable_order(rows)
+        order = _stable_order(rows, shape[0])
         pointers = _pointers(torch.bincount(rows, minlength=shape[0]))
         return cls(pointers, columns.index_select(0, order), shape), order
 
@@ -35,14 +38,20 @@ class Pattern:
         return Pattern.grouping(self.columns, self.rows, (self.shape[1], self.shape[0]))
 
     def row_sums(self, values: Tensor) -> Tensor:
-        return values.new_zeros(self.shape[0]).index_add(0, self.rows, values)
+        return values.new_zeros(self.shape[0]).index_add_(0, self.rows, values)
 
     def softmax(self, logits: Tensor) -> Tensor:
         """Normalise a logit per entry over each row."""
-        peaks = logits.new_full((self.shape[0],), -torch.inf)
-        peaks.scatter_reduce_(0, self.rows, logits.detach(), "amax")
-        shares = (logits - peaks.index_select(0, self.rows)).exp()
-        return shares / self.row_sums(shares).index_select(0, self.rows)
+        return _RowSoftmax.apply(logits, self)
+
+    def sample_product(self, left: Tensor, right: Tensor) -> Tensor:
+        """`left @ right.T` at the entries alone. Not differentiable."""
+        if not left.is_cpu or len(self.columns) > self.shape[0] * self.shape[1]:
+            return paired_dots(left, self.rows, right, self.columns)
+        values = left.new_zeros(len(self.columns))
+        with warnings.catch_warnings(action="ignore"):  # that CSR tensors are in beta
+            out = torch.sparse_csr_tensor(self.pointers, self.columns, values, self.shape, check_invariants=False)
+        return torch.sparse.sampled_addmm(out, left.detach(), right.detach().T, beta=0, out=out).values()
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,15 +119,14 @@ class Csr:
     def __matmul__(self, dense: Tensor) -> Tensor:
         if torch.is_grad_enabled() and (dense.requires_grad or self.values.requires_grad):
             return _Product.apply(self.values, dense, self)
+        return self._times(dense.detach())
+
+    def _times(self, dense: Tensor) -> Tensor:
         # A weighted bag of rows is a CSR product, and torch's fastest.
-        return F.embedding_bag(
-            self.pattern.columns,
-            dense.detach().contiguous(),
-            self.pattern.pointers,
-            mode="sum",
-            per_sample_weights=self.values.detach(),
-            include_last_offset=True,
-        )
+        values, pattern = self.values.detach() if self.values.requires_grad else self.values, self.pattern
+        return torch.embedding_bag(
+            dense.contiguous(), pattern.columns, pattern.pointers, False, 0, False, values, True
+        )[0]
 
     @property
     def _flat_positions(self) -> Tensor:
@@ -147,25 +155,48 @@ class _Product(torch.autograd.Function):
     def forward(ctx: Any, values: Tensor, dense: Tensor, matrix: Csr) -> Tensor:
         ctx.matrix = matrix
         ctx.save_for_backward(dense if values.requires_grad else None)
-        return matrix @ dense
+        return matrix._times(dense.detach())
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
         pattern, (dense,) = ctx.matrix.pattern, ctx.saved_tensors
-        of_values = None if dense is None else paired_dots(gradient, pattern.rows, dense, pattern.columns)
-        return of_values, ctx.matrix.T @ gradient if ctx.needs_input_grad[1] else None, None
+        of_values = None if dense is None else pattern.sample_product(gradient, dense)
+        return of_values, ctx.matrix.T._times(gradient) if ctx.needs_input_grad[1] else None, None
+
+
+class _RowSoftmax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, pattern: Pattern) -> Tensor:
+        # Finding each row's peak costs as much as all the rest, and is needed only where exp would overflow.
+        if not logits.is_cpu or logits.abs().max() > _SAFE_LOGIT:
+            peaks = logits.new_full((pattern.shape[0],), -torch.inf).scatter_reduce_(0, pattern.rows, logits, "amax")
+            logits = logits - peaks.index_select(0, pattern.rows)
+        shares = logits.exp()
+        shares /= pattern.row_sums(shares).index_select(0, pattern.rows)
+        ctx.pattern = pattern
+        ctx.save_for_backward(shares)
+        return shares
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        pattern, (shares,) = ctx.pattern, ctx.saved_tensors
+        weighted = gradient * shares
+        return weighted.addcmul_(shares, pattern.row_sums(weighted).index_select(0, pattern.rows), value=-1), None
 
 
 def _pointers(counts: Tensor) -> Tensor:
     return F.pad(counts.cumsum(0), (1, 0))
 
 
-def _stable_order(keys: Tensor) -> Tensor:
-    if keys.device.type != "cpu":
+def _stable_order(keys: Tensor, limit: int) -> Tensor:
+    if not keys.is_cpu:
         return keys.argsort(stable=True)
     # NumPy's vectorised sort of key and position, packed in one word, is up to ten times faster than argsort.
-    packed = keys.numpy() << 32
-    packed |= np.arange(len(keys))
+    position_bits = len(keys).bit_length()
+    word = np.uint32 if position_bits + limit.bit_length() <= 32 else np.uint64
+    packed = keys.numpy().astype(word)
+    packed <<= position_bits
+    packed |= np.arange(len(keys), dtype=word)
     packed.sort()
-    packed &= 0xFFFFFFFF
-    return torch.from_numpy(packed)
+    packed &= (1 << position_bits) - 1
+    return torch.from_numpy(packed.view(f"i{packed.itemsize}"))

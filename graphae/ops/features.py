@@ -39,7 +39,7 @@ def as_matrix(values: np.ndarray | sparse.csr_array, device: torch.device | str 
     """Float32 on the device: sparse or dense, whichever multiplies faster."""
     if is_sparse(values):
         return Csr.from_scipy(sparse.csr_array(values), device)
-    dense = np.require(values, requirements="CW") if isinstance(values, np.ndarray) else values.toarray()
+    dense = np.require(values, requirements=["C", "W"]) if isinstance(values, np.ndarray) else values.toarray()
     return torch.as_tensor(dense, dtype=torch.float32, device=device)
 
 

@@ -8,6 +8,7 @@ from graphae.messages import InputError
 _SLOTS_PER_EDGE = 16
 # Where a smaller share of the pairs than this is free, listing them beats drawing and rejecting.
 _CROWDED = 0.25
+_SPARE_DRAWS = 32
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -68,12 +69,12 @@ class NonEdges:
             raise InputError("every pair of nodes is linked already, so there is no link to learn or predict")
         if self._listed is not None:
             return self._listed[rng.integers(len(self._listed), size=size)]
-        pairs = self._draw(size, rng)
-        rejected = np.flatnonzero(~self.are_free(pairs))
-        while len(rejected):
-            pairs[rejected] = self._draw(len(rejected), rng)
-            rejected = rejected[~self.are_free(pairs[rejected])]
-        return pairs
+        # Spare draws replace the rejected ones, so that one round is nearly always enough.
+        pairs = self._draw(size + _SPARE_DRAWS + int(2 * size * (1 / self._free_share - 1)), rng)
+        free = self.are_free(pairs)
+        rejected, spares = np.flatnonzero(~free[:size]), pairs[size:][free[size:]]
+        pairs[rejected] = spares[: len(rejected)] if len(spares) >= len(rejected) else self.sample(len(rejected), rng)
+        return pairs[:size]
 
     def sample_distinct(self, size: int, rng: np.random.Generator) -> np.ndarray:
         """Uniform draws without replacement: `size` of them, or all that there are."""

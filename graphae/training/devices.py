@@ -8,6 +8,8 @@ import torch
 
 from graphae.messages import InputError
 
+_WORTH_SHARING = 1 << 24
+
 
 def pick_device(name: str) -> torch.device:
     """ "auto" is the GPU where there is one."""
@@ -15,9 +17,7 @@ def pick_device(name: str) -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"device {name!r} is not available: torch sees {torch.cuda.device_count()} GPUs; use 'cpu'"
-        )
+        raise InputError(f"device {name!r} is not available: torch sees {torch.cuda.device_count()} GPUs; use 'cpu'")
     return device
 
 
@@ -27,3 +27,17 @@ def seeded(seed: int, device: torch.device) -> Iterator[np.random.Generator]:
     with torch.random.fork_rng(range(torch.cuda.device_count()) if device.type == "cuda" else []):
         (torch.manual_seed if device.type == "cuda" else torch.default_generator.manual_seed)(seed)
         yield np.random.default_rng(seed)
+
+
+@contextmanager
+def threads_for(multiplications: int) -> Iterator[None]:
+    """One thread for steps so small that passing their arrays between cores costs more than it saves."""
+    threads = torch.get_num_threads()
+    if threads == 1 or multiplications >= _WORTH_SHARING:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

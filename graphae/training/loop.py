@@ -3,19 +3,14 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from graphae.messages import InputError, progress
 from graphae.nn.autoencoder import Autoencoder, Batch
+from graphae.training.optimizers import Optimizer
 
-OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
-    "adam": torch.optim.Adam,
-    "sgd": torch.optim.SGD,
-    "adagrad": torch.optim.Adagrad,
-}
 # The share of the learning rate left once a share of the epochs has passed.
 SCHEDULES: dict[str, Callable[[float], float]] = {
     "constant": lambda done: 1.0,
@@ -54,13 +49,12 @@ def train(
 
     Given `validate`, where higher is better, it stops when patience runs out and restores the best weights.
     """
-    optimizer = _optimizer(network, plan)
+    optimizer = Optimizer(network, plan.optimizer, plan.lr, plan.weight_decay)
     history, best_state = History(), None
     network.train()
     for epoch in progress(range(plan.epochs), "training"):
-        for group in optimizer.param_groups:
-            group["lr"] = group["peak_lr"] * SCHEDULES[plan.schedule](epoch / plan.epochs)
-        losses = [_step(network, batch, optimizer) for batch in next(epochs)]
+        rate_share = SCHEDULES[plan.schedule](epoch / plan.epochs)
+        losses = [_step(network, batch, optimizer, rate_share) for batch in next(epochs)]
         history.loss.append(sum(losses) / len(losses))
         if not math.isfinite(history.loss[-1]):
             raise diverged(f"in epoch {epoch + 1}")
@@ -76,7 +70,6 @@ def train(
             break
     if best_state is not None:
         network.load_state_dict(best_state)
-    network.zero_grad()
     network.eval()
     return history
 
@@ -86,29 +79,11 @@ def diverged(where: str) -> InputError:
 
 
 @torch.enable_grad()
-def _step(network: Autoencoder, batch: Batch, optimizer: torch.optim.Optimizer) -> float:
-    optimizer.zero_grad()
+def _step(network: Autoencoder, batch: Batch, optimizer: Optimizer, rate_share: float) -> float:
     loss = network.loss(batch)
     loss.backward()
-    optimizer.step()
+    optimizer.step(rate_share)
     return loss.item()
-
-
-def _optimizer(network: nn.Module, plan: Plan) -> torch.optim.Optimizer:
-    """One group per learning rate: a part with an `lr` attribute, such as the adversary, has its own."""
-    rates = dict.fromkeys(network.parameters(), plan.lr)
-    for part in network.modules():
-        if isinstance(own_rate := getattr(part, "lr", None), float):
-            rates.update(dict.fromkeys(part.parameters(), own_rate))
-    groups: list[dict[str, Any]] = [
-        {
-            "params": [parameter for parameter in rates if rates[parameter] == rate],
-            "lr": rate,
-            "peak_lr": rate,
-        }
-        for rate in dict.fromkeys(rates.values())
-    ]
-    return OPTIMIZERS[plan.optimizer](groups, weight_decay=plan.weight_decay, fused=True)
 
 
 def _snapshot(network: nn.Module) -> dict[str, Tensor]:
