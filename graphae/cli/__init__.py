@@ -10,7 +10,10 @@ from cyclopts import App, CycloptsError, Parameter
 
 from graphae import messages
 from graphae.cli.embeddings import embed, similar
-from graphae.cli.models import models
+from graphae.cli.evaluation import evaluate
+from graphae.cli.info import info
+from graphae.cli.links import links
+from graphae.cli.models import fit, models
 
 app = App(
     name="graphae",
@@ -21,14 +24,12 @@ app = App(
     result_action="return_none",
     suppress_keyboard_interrupt=False,
 )
-for place, command in enumerate([embed, similar, models]):
+for place, command in enumerate([links, embed, similar, fit, evaluate, info, models]):
     app.command(command, sort_key=place)
 
 
 @app.meta.default
-def _launch(
-    *tokens: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)], quiet: bool = False
-) -> None:
+def _launch(*tokens: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)], quiet: bool = False) -> None:
     """Graph autoencoders: a graph in; links, clusters and embeddings out.
 
     Args:

@@ -1,7 +1,34 @@
 """The commands about models themselves."""
 
 import json as jsonlib
+from pathlib import Path
 from typing import Any
+
+from graphae.cli.inputs import GraphArgument, GraphOptions
+from graphae.cli.options import ModelOptions
+from graphae.messages import note
+
+
+def fit(
+    graph: GraphArgument,
+    /,
+    *,
+    out: Path,
+    reading: GraphOptions = GraphOptions(),
+    modelling: ModelOptions = ModelOptions(),
+) -> None:
+    """Fit a model and save it, for any other command's --model.
+
+    Args:
+        out: The .graphae file to write.
+    """
+    from graphae.io.write import check_output
+    from graphae.tasks.choice import MODEL_SUFFIX
+
+    check_output(out, [*reading.paths(graph), *modelling.paths()], [MODEL_SUFFIX])
+    model = modelling.for_task("links")
+    model.fit(reading.load(graph)).save(out)
+    note(f"saved {model!r} to {out}")
 
 
 def models(name: str | None = None, /, *, json: bool = False) -> None:
@@ -21,9 +48,7 @@ def models(name: str | None = None, /, *, json: bool = False) -> None:
     else:
         (entry,) = listed
         print(_purpose(entry), entry["paper"], f"Handles: {', '.join(entry['abilities'])}\n", sep="\n")
-        _print_columns(
-            [(key, _spelled(about["default"]), about["help"]) for key, about in entry["settings"].items()]
-        )
+        _print_columns([(key, _spelled(about["default"]), about["help"]) for key, about in entry["settings"].items()])
 
 
 def _purpose(entry: dict[str, Any]) -> str:

@@ -22,18 +22,14 @@ class SettingOptions:
     device: str = "auto"
     """cpu, cuda, or auto: the GPU if there is one."""
 
-    def choose(self, model: str, task: str, /, **settings: Any) -> "GraphModel":
-        from graphae.tasks.choice import choose_model
-
+    def given(self) -> dict[str, Any]:
         given: dict[str, Any] = {"seed": self.seed, "device": self.device}
         for assignment in self.settings:
             key, equals, value = assignment.partition("=")
             if not equals:
                 raise InputError(f"--set takes KEY=VALUE, such as epochs=100, not {assignment!r}")
             given[key.strip().replace("-", "_")] = value.strip()
-        return choose_model(
-            model, task, **given | {key: value for key, value in settings.items() if value is not None}
-        )
+        return choose_model(model, task, **given | {key: value for key, value in settings.items() if value is not None})
 
 
 @Parameter(name="*", group="Model")
@@ -43,7 +39,10 @@ class ModelOptions(SettingOptions):
     """A name from `graphae models`, or a saved .graphae file."""
 
     def for_task(self, task: str, /, **settings: Any) -> "GraphModel":
-        return self.choose(self.model, task, **settings)
+        from graphae.tasks.choice import choose_model
+
+        given = self.given() | {key: value for key, value in settings.items() if value is not None}
+        return choose_model(self.model, task, **given)
 
     def paths(self) -> list[Path]:
         """The model file, if one is given: an input that no output may replace."""

@@ -26,6 +26,8 @@ class GraphModel(Model):
 
     kind = "graph"
     abilities: ClassVar[frozenset[Ability]] = frozenset({"new nodes", "weights"})
+    # The width of the codes that stand in for missing features; 0 for a model that needs none.
+    structure_width: ClassVar[int] = 128
 
     scaling: Scaling = "auto"
 
@@ -42,13 +44,16 @@ class GraphModel(Model):
         """
         self.set_params()
         vars(self).pop("history_", None)
-        graph = self._usable(data.as_graph(graph), say=True)
+        graph = data.as_graph(graph)
+        for caveat in self.caveats(graph):
+            note(caveat)
+        graph = self._usable(graph)
         if not graph.num_edges:
             raise InputError(f"{graph.name} has no edges to learn from")
         device = training.pick_device(self.device)
         with training.seeded(self.seed, device) as rng:
             graph, validation = self._hold_out(replace(graph, labels=None), validation, rng)
-            self.inputs_ = models.Inputs.learn(graph, self.scaling, device)
+            self.inputs_ = models.Inputs.learn(graph, self.scaling, device, self.structure_width)
             self.network_ = self.build(self.inputs_).to(device)
             self.history_ = self._learn(graph, validation, rng)
         return self
@@ -64,6 +69,17 @@ class GraphModel(Model):
     def scorer(self, graph: Any) -> nn.PairScorer:
         """Scores for this graph's pairs: the edge decoder's logits or, without one, the codes' cosines."""
         return self._scorer(self._batch_for(graph))
+
+    def caveats(self, graph: data.Graph) -> list[str]:
+        """What of this graph the model does not use, in words."""
+        present: dict[Ability, bool] = {"direction": graph.directed, "weights": graph.weights is not None}
+        ignored = [ability for ability in present if present[ability] and not self.can(ability)]
+        return [f"{self.name} ignores the edges' {' and '.join(ignored)}"] if ignored else []
+
+    def scoring_caveats(self) -> list[str]:
+        if self.can("scores pairs"):
+            return []
+        return [f"{self.name} has no edge decoder, so a pair's score is the cosine of its codes"]
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         facts, inputs = self.inputs_.state()
@@ -83,9 +99,7 @@ class GraphModel(Model):
         """The graph to learn from, and the edges to validate on."""
         return graph, validation
 
-    def _learn(
-        self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
-    ) -> training.History:
+    def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         raise NotImplementedError
 
     def _batch(self, graph: data.Graph) -> nn.Batch:
@@ -106,21 +120,9 @@ class GraphModel(Model):
     def _scorer(self, batch: nn.Batch) -> nn.PairScorer:
         decoder = dict(self.network_.decoders).get("edges")
         codes = self._codes(batch)
-        return (
-            nn.CodeScorer(codes, decoder)
-            if isinstance(decoder, nn.EdgeDecoder)
-            else nn.CodeScorer.cosine(codes)
-        )
+        return nn.CodeScorer(codes, decoder) if isinstance(decoder, nn.EdgeDecoder) else nn.CodeScorer.cosine(codes)
 
-    def _usable(self, graph: data.Graph, say: bool = False) -> data.Graph:
+    def _usable(self, graph: data.Graph) -> data.Graph:
         """The graph without what this model cannot use."""
-        ignored = []
-        if graph.directed and not self.can("direction"):
-            graph = graph.undirected()
-            ignored.append("direction")
-        if graph.weights is not None and not self.can("weights"):
-            graph = replace(graph, weights=None)
-            ignored.append("weights")
-        if ignored and say:
-            note(f"{self.name} ignores the edges' {' and '.join(ignored)}")
-        return graph
+        graph = graph if self.can("direction") else graph.undirected()
+        return graph if graph.weights is None or self.can("weights") else replace(graph, weights=None)

@@ -1,7 +1,8 @@
 """What a fitted model hands to the link tasks: scores for the pairs of one graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
@@ -39,3 +40,18 @@ class CodeScorer:
     @torch.no_grad()
     def block(self, rows: np.ndarray) -> Tensor:
         return self.decoder.block(self.codes, torch.tensor(rows, device=self.codes.device))
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionScorer:
+    """Makes a `PairScorer` of a function from (m, 2) rows to m scores."""
+
+    function: Callable[[np.ndarray], Any]
+    num_nodes: int
+
+    def score(self, pairs: np.ndarray) -> np.ndarray:
+        return np.array(self.function(pairs.copy()), np.float64).reshape(len(pairs))
+
+    def block(self, rows: np.ndarray) -> Tensor:
+        pairs = np.stack([rows.repeat(self.num_nodes), np.tile(np.arange(self.num_nodes), len(rows))], axis=1)
+        return torch.from_numpy(self.score(pairs)).view(len(rows), -1)

@@ -33,16 +33,18 @@ def choose_model(choice: ModelChoice, task: str, /, **settings: Any) -> GraphMod
     settings.pop("seed", None)  # it still seeds the task
     for setting, value in choice.clone(**settings).get_params().items():
         if value != (fitted := getattr(choice, setting)):
-            raise InputError(
-                f"this {choice.name} model is fitted already, with {setting}={fitted}; fit a new one"
-            )
+            raise InputError(f"this {choice.name} model is fitted already, with {setting}={fitted}; fit a new one")
     return choice
 
 
 def fitted_model(choice: ModelChoice, task: str, graph: Graph, /, **settings: Any) -> GraphModel:
     """The chosen model, fitted on `graph` unless it was fitted already."""
     model = choose_model(choice, task, **settings)
-    return model if model.is_fitted else model.fit(graph)
+    if not model.is_fitted:
+        return model.fit(graph)
+    for caveat in model.caveats(graph):
+        note(caveat)
+    return model
 
 
 def _open(name: str | PathLike[str]) -> Model:

@@ -39,9 +39,7 @@ def predict_links(
     if count < 1:
         raise InputError(f"ask for at least one link, not {count}")
     if not non_edges(graph).count:
-        raise InputError(
-            f"every pair of nodes in {graph.name} is linked already, so there is no link to predict"
-        )
+        raise InputError(f"every pair of nodes in {graph.name} is linked already, so there is no link to predict")
     rows = graph.sides[0] if sources is None else np.unique(graph.rows_at(0, list(sources)))
     pairs, scores = top_links(_scorer(graph, model, seed), graph, rows, count)
     if best is not None:
@@ -52,9 +50,7 @@ def predict_links(
     return _table(graph, pairs, scores)
 
 
-def score_links(
-    graph: Any, pairs: Any, *, model: ModelChoice = None, seed: int | None = None
-) -> pd.DataFrame:
+def score_links(graph: Any, pairs: Any, *, model: ModelChoice = None, seed: int | None = None) -> pd.DataFrame:
     """Source, target and score for each of the n x 2 ids, in their order. A score ranks; it is no probability."""
     graph = as_graph(graph)
     rows = graph.rows_of_pairs(pairs)
@@ -63,15 +59,13 @@ def score_links(
 
 def _scorer(graph: Graph, choice: ModelChoice, seed: int | None) -> PairScorer:
     model = fitted_model(choice, "links", graph, seed=seed)
-    if not model.can("scores pairs"):
-        note(f"{model.name} has no edge decoder, so a pair's score is the cosine of its codes")
+    for caveat in model.scoring_caveats():
+        note(caveat)
     return model.scorer(graph)
 
 
 def _table(graph: Graph, pairs: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
-    table = pd.DataFrame(
-        {"source": graph.ids[pairs[:, 0]], "target": graph.ids[pairs[:, 1]], "score": scores}
-    )
+    table = pd.DataFrame({"source": graph.ids[pairs[:, 0]], "target": graph.ids[pairs[:, 1]], "score": scores})
     if graph.bipartite and graph.node_types is not None:
         table["source_type"], table["target_type"] = graph.node_types[pairs.T]
     return table

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from graphae.data.graph import Graph
 from graphae.messages import progress
@@ -22,15 +23,18 @@ def top_links(scorer: PairScorer, known: Graph, rows: np.ndarray, k: int) -> tup
     return np.concatenate(pairs), np.concatenate(scores)
 
 
-def _top_of_block(
-    scorer: PairScorer, known: Graph, rows: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    scores = scorer.block(rows)
+def rule_out_known(scores: Tensor, known: Graph, rows: np.ndarray) -> Tensor:
+    """Set to minus infinity, in a block of scores from `rows`, the pairs that are linked or cannot be."""
     scores[known.adjacency[rows].tocoo().coords] = -torch.inf
     scores[np.arange(len(rows)), rows] = -torch.inf
     if known.bipartite:
         for side in known.sides:
             scores[np.ix_(np.flatnonzero(np.isin(rows, side)), side)] = -torch.inf
+    return scores
+
+
+def _top_of_block(scorer: PairScorer, known: Graph, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    scores = rule_out_known(scorer.block(rows), known, rows)
     best, targets = (part.cpu().numpy().ravel() for part in scores.topk(k))
     allowed = best > -np.inf
     return np.stack([rows.repeat(k), targets], axis=1)[allowed], best[allowed]

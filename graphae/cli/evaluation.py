@@ -1,0 +1,77 @@
+"""The command that compares models."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from graphae.cli.inputs import GraphArgument, GraphOptions
+from graphae.cli.options import SettingOptions
+
+
+@Parameter(name="*", group="Protocol for links")
+@dataclass(frozen=True, kw_only=True)
+class LinkOptions:
+    split: str | None = None
+    """random, time, official, or a folder of split files. By default official where there is one, else random."""
+    valid: float | None = None
+    """The share of the edges to validate on; 0.05 by default."""
+    test: float | None = None
+    """The share to test on; 0.1 by default."""
+    negatives: Literal["uniform", "degree", "hard"] | None = None
+    """What the test edges are ranked against. By default a given split's own negatives, else uniform ones."""
+    metrics: Annotated[list[str] | None, Parameter(name="--metric", consume_multiple=True)] = None
+    """Any of auc, ap, mrr, hits@K, recall@K and precision@K."""
+    with_validation: bool | None = None
+    """Let the validation edges join the input when the test edges are scored."""
+    save_splits: Path | None = None
+    """A folder to write each seed's split to, for --split."""
+
+
+def evaluate(
+    task: Literal["links", "clusters", "probe"],
+    graph: GraphArgument,
+    /,
+    *,
+    models: Annotated[list[str] | None, Parameter(name="--model", consume_multiple=True)] = None,
+    seeds: int = 3,
+    baselines: Annotated[bool, Parameter(negative="--no-baselines")] = True,
+    format: Literal["text", "markdown", "latex", "json", "csv"] = "text",
+    json: bool = False,
+    out: Path | None = None,
+    protocol: LinkOptions = LinkOptions(),
+    reading: GraphOptions = GraphOptions(),
+    modelling: SettingOptions = SettingOptions(),
+) -> None:
+    """Compare models on the same splits, beside baselines.
+
+    Args:
+        task: Hidden edges, clusters against the labels, or a classifier on the embeddings.
+        models: Names from `graphae models`, or saved models, which are refitted. By default, the task's default.
+        seeds: How many runs, counting from --seed.
+        baselines: Add the methods that need no training.
+        format: What to print.
+        json: The same as --format json.
+        out: A file to write instead: .txt, .md, .tex, .json or .csv.
+    """
+    from graphae.io.write import check_output
+    from graphae.tasks import evaluation
+
+    check_output(out, reading.paths(graph), evaluation.results.SUFFIXES)
+
+    options = {name: value for name, value in asdict(protocol).items() if value is not None}
+    result = evaluation.evaluate(
+        reading.load(graph),
+        task,
+        models,
+        seeds=seeds,
+        seed=modelling.seed,
+        settings={key: value for key, value in modelling.given().items() if key != "seed"},
+        baselines=baselines,
+        **options,
+    )
+    if out is None:
+        print(result.render("json" if json else format))
+    else:
+        result.save(out)

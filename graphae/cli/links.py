@@ -1,0 +1,46 @@
+"""The command that predicts and scores links."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from graphae.cli.inputs import GraphArgument, GraphOptions
+from graphae.cli.options import ModelOptions
+from graphae.messages import InputError
+
+
+def links(
+    graph: GraphArgument,
+    /,
+    *,
+    top: int | None = None,
+    best: int | None = None,
+    pairs: Path | None = None,
+    sources: Annotated[list[str] | None, Parameter(name="--for", consume_multiple=True)] = None,
+    out: Path | None = None,
+    reading: GraphOptions = GraphOptions(),
+    modelling: ModelOptions = ModelOptions(),
+) -> None:
+    """Predict the links that a graph lacks, or score given pairs.
+
+    Args:
+        top: How many for each node; 10 unless --best or --pairs is given.
+        best: How many overall, each pair once.
+        pairs: A table of source and target ids to score, in its order.
+        sources: The ids to predict for; by default, all.
+        out: .csv, .tsv, .parquet, .jsonl or .xlsx. By default, CSV on standard output.
+    """
+    from graphae.io.read import read_pairs
+    from graphae.io.write import check_output, write_table
+
+    if sum(choice is not None for choice in (top, best, pairs)) > 1 or (pairs and sources):
+        raise InputError("give one of --top, --best and --pairs; --for goes with the first two")
+    check_output(out, [*reading.paths(graph), *modelling.paths(), *filter(None, [pairs])])
+    loaded, model = reading.load(graph), modelling.for_task("links")
+    from graphae.tasks.links import predict_links, score_links  # imports torch, so after what can be refused
+
+    if pairs is None:
+        write_table(predict_links(loaded, top, best=best, sources=sources, model=model), out)
+    else:
+        write_table(score_links(loaded, read_pairs(pairs), model=model), out)

@@ -1,0 +1,76 @@
+"""A link split as a folder of tables of source and target ids, one per part."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from graphae.data.graph import Graph
+from graphae.data.splits import LinkSplit, given_split
+from graphae.io.read import read_pairs
+from graphae.io.write import write_table
+from graphae.messages import InputError, unknown
+from graphae.ops.sampling import EdgeSet
+
+# "own" negatives are listed positive by positive, equally many for each.
+PARTS = ("train", "valid", "test", "valid_negatives", "test_negatives", "test_own_negatives")
+_SYNONYMS = {"val": "valid", "validation": "valid", "neg": "negatives", "negative": "negatives", "pos": "", "edges": ""}
+
+
+def save_split(split: LinkSplit, folder: str | PathLike[str]) -> None:
+    """Write each part as a CSV file, into a folder that is new or empty."""
+    folder = Path(folder)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists already, and a split never replaces one; choose another folder")
+    parts = {"train": split.train.edges}
+    for name, held in (("valid", split.valid), ("test", split.test)):
+        if held is not None:
+            own = "_own" if held.negatives.ndim == 3 else ""
+            parts |= {name: held.positives, f"{name}{own}_negatives": held.negatives.reshape(-1, 2)}
+    for name, pairs in parts.items():
+        write_table(pd.DataFrame(split.train.ids[pairs], columns=["source", "target"]), folder / f"{name}.csv")
+
+
+def load_split(graph: Graph, folder: str | PathLike[str], seed: int = 0) -> LinkSplit:
+    """The split in a folder, or in its subfolder for this seed. It needs a test file; the others may be absent."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(
+            f"there is no folder {folder}, and {unknown('split', str(folder), ('random', 'time', 'official'))}"
+        )
+    if any(folder.glob("seed-*")):
+        folder /= f"seed-{seed}"
+    files = {_part_of(path): path for path in sorted(folder.glob("*")) if path.is_file()}
+    for name, path in files.items():
+        if name not in PARTS and name.startswith(PARTS):
+            raise InputError(f"{path} is no part of a split; rename or move it ({unknown('part', name, PARTS)})")
+    if "test" not in files:
+        raise InputError(f"{folder} holds no test edges; put them in {folder / 'test.csv'}")
+    parts = {name: graph.rows_of_pairs(read_pairs(path)) for name, path in files.items() if name in PARTS}
+    if (own := parts.pop("test_own_negatives", None)) is not None:
+        if len(own) % len(parts["test"]):
+            raise InputError(f"{files['test_own_negatives']} must list equally many pairs for each test edge")
+        parts["test_negatives"] = own.reshape(len(parts["test"]), -1, 2)
+    split = given_split(graph, parts, seed)
+    _refuse_leaks(split, folder)
+    return split
+
+
+def _part_of(path: Path) -> str:
+    words = path.name.lower().partition(".")[0].replace("-", "_").split("_")
+    return "_".join(filter(None, (_SYNONYMS.get(word, word) for word in words)))
+
+
+def _refuse_leaks(split: LinkSplit, folder: Path) -> None:
+    graph, earlier = split.train, split.train.edges
+    for name, held in (("validation", split.valid), ("test", split.test)):
+        if held is not None:
+            leaked = held.positives[EdgeSet(earlier, graph.num_nodes, graph.directed).contains(held.positives)]
+            if len(leaked):
+                source, target = graph.ids[leaked[0]]
+                raise InputError(
+                    f"{folder}: {len(leaked):,} {name} edges are in an earlier part too, such as {source} to {target}; "
+                    "keep each edge in one part"
+                )
+            earlier = np.concatenate([earlier, held.positives])

@@ -1,0 +1,66 @@
+"""Link scores that need no training."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from graphae.data.graph import Graph
+from graphae.nn.edge_decoders import InnerProductDecoder
+from graphae.nn.scorers import CodeScorer, PairScorer
+from graphae.ops.csr import Csr
+from graphae.ops.features import as_matrix, unit_rows
+from graphae.ops.overlap import row_overlaps
+
+
+@dataclass(frozen=True, eq=False)
+class OverlapScorer:
+    """The inner product of two rows of a sparse matrix."""
+
+    rows: sparse.csr_array
+    columns: sparse.csr_array
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> Self:
+        return cls(matrix, matrix.T.tocsr())
+
+    def score(self, pairs: np.ndarray) -> np.ndarray:
+        return row_overlaps(self.rows, self.rows, pairs)
+
+    def block(self, rows: np.ndarray) -> Tensor:
+        return torch.from_numpy((self.rows[rows] @ self.columns).toarray())
+
+
+def common_neighbours(graph: Graph) -> PairScorer:
+    return _shared_neighbours(graph, np.ones_like)
+
+
+def adamic_adar(graph: Graph) -> PairScorer:
+    return _shared_neighbours(graph, lambda degrees: 1 / np.log(degrees))
+
+
+def resource_allocation(graph: Graph) -> PairScorer:
+    return _shared_neighbours(graph, np.reciprocal)
+
+
+def popularity(graph: Graph) -> PairScorer:
+    """The product of the degrees: the baseline for a bipartite graph, whose pairs share no neighbour."""
+    return CodeScorer(torch.tensor(graph.degrees[:, None], dtype=torch.float32), InnerProductDecoder())
+
+
+def feature_cosine(graph: Graph) -> PairScorer:
+    assert graph.features is not None
+    features = unit_rows(as_matrix(graph.features))
+    return OverlapScorer.of(features.to_scipy()) if isinstance(features, Csr) else CodeScorer.cosine(features)
+
+
+def _shared_neighbours(graph: Graph, worth: Callable[[np.ndarray], np.ndarray]) -> PairScorer:
+    """The sum, over the neighbours that a pair shares, of the `worth` of each one's degree."""
+    adjacency = graph.undirected().adjacency
+    degrees = np.diff(adjacency.indptr).clip(2).astype(np.float32)  # a node of lower degree is shared by no pair
+    values = np.sqrt(worth(degrees))[adjacency.indices]
+    return OverlapScorer.of(sparse.csr_array((values, adjacency.indices, adjacency.indptr), adjacency.shape))

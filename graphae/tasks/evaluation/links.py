@@ -1,0 +1,174 @@
+"""The link benchmark: hide edges, fit on the rest, and rank the hidden ones."""
+
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphae.data.graph import Graph
+from graphae.data.splits import HeldOut, LinkSplit, given_split, split_links, with_pairs
+from graphae.io.splits import load_split, save_split
+from graphae.messages import InputError, unknown
+from graphae.models.graph_model import GraphModel
+from graphae.nn.scorers import FunctionScorer, PairScorer
+from graphae.ops import ranking
+from graphae.ops.sampling import EdgeSet
+from graphae.tasks.evaluation import heuristics, negatives
+from graphae.tasks.evaluation.benchmark import Baseline, Benchmark, Trial, fresh
+from graphae.tasks.ranking import top_links
+
+METRICS = ("auc", "ap", "hits@20", "mrr", "recall@10", "precision@10")
+NEGATIVES = ("uniform", "degree", "hard")
+# Recall and precision rank every candidate for each node asked, so on a large graph a sample is asked.
+MOST_NODES_ASKED = 2000
+
+_AGAINST_NEGATIVES: dict[str, Callable[..., float]] = {
+    "auc": ranking.auc,
+    "ap": ranking.average_precision,
+    "mrr": ranking.mean_reciprocal_rank,
+}
+
+
+@dataclass
+class LinkBenchmark(Benchmark):
+    """The options of `evaluate(graph, "links", ...)`.
+
+    Attributes:
+        split: "random", "time", "official", a folder of split files, or a `LinkSplit`. By default the data set's
+            official split if it has one, else random.
+        valid: The share of the edges to validate on, in a random or time split.
+        test: The share to test on.
+        negatives: "uniform", "degree" or "hard". By default a given split's own, else uniform.
+        metrics: Any of auc, ap, mrr, hits@K, recall@K and precision@K.
+        with_validation: Whether the validation edges join the input when the test edges are scored.
+        save_splits: A folder to write each seed's split to.
+    """
+
+    task = "links"
+    own_method = "score_pairs"
+
+    split: str | PathLike[str] | LinkSplit | None = None
+    valid: float = 0.05
+    test: float = 0.10
+    negatives: str | None = None
+    metrics: Sequence[str] = METRICS
+    with_validation: bool = False
+    save_splits: str | PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        self.split = self.split or ("official" if self.graph.link_split else "random")
+        self.metrics = [
+            metric.lower() for metric in ([self.metrics] if isinstance(self.metrics, str) else self.metrics)
+        ]
+        for metric in self.metrics:
+            if metric not in _AGAINST_NEGATIVES and not re.fullmatch(r"(hits|recall|precision)@[1-9]\d*", metric):
+                raise unknown("metric", metric, METRICS)
+        if self.negatives not in (None, *NEGATIVES):
+            raise unknown("kind of negatives", self.negatives, NEGATIVES)
+        if self.split == "official" and not self.graph.link_split:
+            raise InputError(f"{self.graph.name} has no official split; use a random one")
+        self._sizes: dict[str, int] = {}
+
+    def baselines(self) -> dict[str, Baseline]:
+        local = [heuristics.common_neighbours, heuristics.adamic_adar, heuristics.resource_allocation]
+        chosen = [heuristics.popularity] if self.graph.bipartite else local
+        chosen += [heuristics.feature_cosine] if self.graph.num_features else []
+        return {heuristic.__name__.replace("_", "-"): Baseline(heuristic) for heuristic in chosen}
+
+    def protocol(self, contenders: Mapping[str, Any]) -> dict[str, Any]:
+        drawn = self.split in ("random", "time")
+        return super().protocol(contenders) | {
+            "split": "given" if isinstance(self.split, LinkSplit) else str(self.split),
+            **self._sizes,
+            "negatives": self.negatives or ("uniform" if drawn else "as given, else uniform"),
+            "input": "training and validation edges" if self.with_validation else "training edges",
+        }
+
+    def caveats(self, contenders: Mapping[str, Any]) -> list[str]:
+        models = [contender for contender in contenders.values() if isinstance(contender, GraphModel)]
+        return super().caveats(contenders) + [caveat for model in models for caveat in model.scoring_caveats()]
+
+    def trial(self, seed: int) -> Trial:
+        # A stream of its own, since the split and the models draw from the seed too.
+        rng = np.random.default_rng([seed, 1])
+        split = self._split(seed, rng)
+        if self.save_splits is not None:
+            save_split(split, Path(self.save_splits) / f"seed-{seed}")
+        train = replace(split.train, labels=None, link_split={})
+        validated = split.valid.positives if split.valid else np.empty((0, 2), np.int64)
+        known = replace(with_pairs(self.graph, np.concatenate([train.edges, validated])), labels=None, link_split={})
+        shown = known if self.with_validation else train
+        among_all = _AmongAll(known, split.test.positives, rng)
+        self._sizes = {
+            "train_edges": train.num_edges,
+            "valid_edges": len(validated),
+            "test_edges": len(split.test.positives),
+        }
+
+        def measure(contender: Any) -> tuple[dict[str, float], float]:
+            start = time.perf_counter()
+            scorer = _scorer(contender, seed, train, split.valid, shown)
+            scores = split.test.scored_by(scorer.score)
+            seconds = time.perf_counter() - start
+            if any(np.isnan(part).any() for part in scores):
+                raise InputError(f"{type(contender).__name__} scored a pair as NaN, which has no rank")
+            return self._measure(scores, scorer, among_all), seconds
+
+        return measure
+
+    def _measure(
+        self, scores: tuple[np.ndarray, np.ndarray], scorer: PairScorer, among_all: "_AmongAll"
+    ) -> dict[str, float]:
+        measured: dict[str, float] = {}
+        for metric in self.metrics:
+            name, _, k = metric.partition("@")
+            if name in _AGAINST_NEGATIVES:
+                measured[metric] = _AGAINST_NEGATIVES[name](*scores)
+            elif name == "hits":
+                measured[metric] = ranking.hits_at(int(k), *scores)
+            elif metric not in measured:
+                measured[f"recall@{k}"], measured[f"precision@{k}"] = among_all.recall_and_precision(scorer, int(k))
+        return {metric: measured[metric] for metric in self.metrics}
+
+    def _split(self, seed: int, rng: np.random.Generator) -> LinkSplit:
+        if isinstance(self.split, LinkSplit):
+            split = self.split
+        elif self.split == "official":
+            split = given_split(self.graph, self.graph.link_split, seed)
+        elif self.split in ("random", "time"):
+            split = split_links(self.graph, self.valid, self.test, str(self.split), seed)
+        else:
+            split = load_split(self.graph, str(self.split), seed)
+        if self.negatives is None or (self.negatives == "uniform" and self.split in ("random", "time")):
+            return split
+        return replace(split, test=HeldOut(split.test.positives, negatives.draw(self.negatives, split, rng)))
+
+
+class _AmongAll:
+    """Recall and precision of the top k among all candidates, over the nodes that lost an edge."""
+
+    def __init__(self, known: Graph, hidden: np.ndarray, rng: np.random.Generator) -> None:
+        self._known, self._hidden = known, EdgeSet(hidden, known.num_nodes, known.directed)
+        sources = hidden[:, 0] if known.directed or known.bipartite else hidden.ravel()
+        self._asked = np.sort(rng.permutation(np.unique(sources))[:MOST_NODES_ASKED])
+        self._findable = int(np.isin(sources, self._asked).sum())
+
+    def recall_and_precision(self, scorer: PairScorer, k: int) -> tuple[float, float]:
+        pairs, _ = top_links(scorer, self._known, self._asked, k)
+        found = int(self._hidden.contains(pairs).sum())
+        return found / self._findable, found / (k * len(self._asked))
+
+
+def _scorer(contender: Any, seed: int, train: Graph, valid: HeldOut | None, shown: Graph) -> PairScorer:
+    if isinstance(contender, Baseline):
+        return contender.answer(shown)
+    model = fresh(contender, seed)
+    if isinstance(model, GraphModel):
+        return model.fit(train, valid).scorer(shown)
+    model.fit(shown)
+    return FunctionScorer(model.score_pairs, shown.num_nodes)

@@ -1,0 +1,74 @@
+"""Test negatives that are harder to tell from edges than uniform ones. None is an edge of the whole graph."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphae.data.graph import Graph
+from graphae.data.splits import LinkSplit, non_edges
+from graphae.messages import InputError
+from graphae.models.inputs import adjacency_of
+from graphae.tasks.evaluation.heuristics import feature_cosine, resource_allocation
+from graphae.tasks.ranking import rule_out_known
+
+HARD_PER_END = 250
+_MATCHING_ROUNDS = 100
+_SCORES_PER_BLOCK = 1 << 21
+_RESTART = 0.15
+_PAGERANK_STEPS = 10
+
+
+def draw(kind: str, split: LinkSplit, rng: np.random.Generator) -> np.ndarray:
+    whole, positives = split.whole(), split.test.positives
+    if kind == "hard":
+        return hard(split.train, whole, positives, rng)
+    if kind == "degree":
+        return degree_matched(whole, len(positives), rng)
+    return non_edges(whole).sample_distinct(len(positives), rng)
+
+
+def degree_matched(whole: Graph, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Non-edges whose ends are drawn in proportion to their degree, as an edge's are."""
+    free, found = non_edges(whole), np.empty((0, 2), np.int64)
+    ends = whole.edges.T if whole.directed or whole.bipartite else [whole.edges.ravel()] * 2
+    for _ in range(_MATCHING_ROUNDS):
+        drawn = np.stack([rng.choice(nodes, count) for nodes in ends], axis=1)
+        found = np.concatenate([found, drawn[free.are_free(drawn)]])
+        if len(found) >= count:
+            return found[:count]
+    raise InputError(f"nearly all of {whole.name}'s well-linked nodes are linked to each other; use uniform negatives")
+
+
+def hard(train: Graph, whole: Graph, positives: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(m, k, 2): for each end of each positive, the non-edges that heuristics like best (HeaRT, Li et al. 2023).
+
+    The heuristics are resource allocation, personalised PageRank and feature cosine on the training graph. A
+    candidate has the best of its ranks; where they like too few, random ones fill up.
+    """
+    train, whole = train.undirected(), whole.undirected()
+    nodes, places = np.unique(positives, return_inverse=True)
+    choices = min(map(len, whole.sides)) - (not whole.bipartite)
+    count = min(HARD_PER_END, int(choices - whole.degrees[nodes].max()))
+    if count < 1:
+        raise InputError(f"a test node of {whole.name} is linked to all it could be; use uniform negatives")
+    scorers = [resource_allocation(train)] + ([feature_cosine(train)] if train.num_features else [])
+    walk = adjacency_of(train, torch.device("cpu")).mean.T
+
+    def hardest(rows: np.ndarray) -> Tensor:
+        start = torch.zeros(train.num_nodes, len(rows))
+        start[rows, np.arange(len(rows))] = _RESTART
+        visits = start
+        for _ in range(_PAGERANK_STEPS):
+            visits = start.add(walk @ visits, alpha=1 - _RESTART)
+        # Ranks are counted upward from 1 here, so that the random fill, below 1, comes after all of them.
+        merit = rule_out_known(torch.from_numpy(rng.random((len(rows), train.num_nodes), np.float32)), whole, rows)
+        for scores in [visits.T.contiguous(), *(scorer.block(rows) for scorer in scorers)]:
+            best, targets = rule_out_known(scores, whole, rows).topk(count)
+            merit.scatter_reduce_(1, targets, torch.where(best > 0, torch.arange(count, 0.0, -1), -torch.inf), "amax")
+        return merit.topk(count).indices
+
+    blocks = np.array_split(nodes, min(len(nodes), 1 + len(nodes) * train.num_nodes // _SCORES_PER_BLOCK))
+    partners = torch.cat([hardest(rows) for rows in blocks]).numpy()[places.reshape(-1, 2)]
+    negatives = positives[:, None].repeat(2 * count, axis=1)
+    negatives[:, :count, 1], negatives[:, count:, 0] = partners[:, 0], partners[:, 1]
+    return negatives
