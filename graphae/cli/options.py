@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @Parameter(name="*", group="Model")
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class SettingOptions:
     settings: Annotated[tuple[str, ...], Parameter(name="--set")] = ()
     """KEY=VALUE, such as epochs=100 or hidden=64,32; repeat for more. `graphae models NAME` lists them."""
@@ -29,11 +29,11 @@ class SettingOptions:
             if not equals:
                 raise InputError(f"--set takes KEY=VALUE, such as epochs=100, not {assignment!r}")
             given[key.strip().replace("-", "_")] = value.strip()
-        return choose_model(model, task, **given | {key: value for key, value in settings.items() if value is not None})
+        return given
 
 
 @Parameter(name="*", group="Model")
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelOptions(SettingOptions):
     model: str = "default"
     """A name from `graphae models`, or a saved .graphae file."""
