@@ -96,7 +96,7 @@ class Category(Saved):
 
     @staticmethod
     def _keys(cells: pd.Series) -> pd.Series:
-        return cells.astype(str).str.normalize("NFKC").str.lower()
+        return cells.astype(str).str.normalize("NFKC").str.lower().str.rstrip(".")
 
     def encode(self, table: Table, column: int) -> Features:
         known = pd.Index(self._keys(pd.Series(self.categories)))

@@ -57,16 +57,26 @@ def graph_from_edges(table: Table, options: EdgeOptions) -> Graph:
         note(f"{table.name}: {' and '.join(headings)} are two types of node (--no-bipartite if they are one)")
     if not bipartite:
         ids, pairs = number_ids(sources, targets)
+        _refuse_shortened(ids, table, ends)
         return connect(users_ids(ids), pairs, table, options, ends)
 
     (starts, start_rows), (finishes, finish_rows) = number_ids(sources), number_ids(targets)
     types = [names.stem(heading) for heading in headings]
     if not table.has_header or types[0] == types[1]:
         types = ["source", "target"]
-    ids = users_ids(pa.concat_arrays([starts, finishes]))
-    graph = connect(ids, np.hstack([start_rows, len(starts) + finish_rows]), table, options, ends)
+    ids = pa.concat_arrays([starts, finishes])
+    _refuse_shortened(ids, table, ends)
+    graph = connect(users_ids(ids), np.hstack([start_rows, len(starts) + finish_rows]), table, options, ends)
     node_types = np.array(types, dtype=object).repeat([len(starts), len(finishes)])
     return replace(graph, bipartite=True, node_types=node_types)
+
+
+def _refuse_shortened(ids: pa.Array, table: Table, ends: tuple[int, int]) -> None:
+    """A spreadsheet saves long ids as 1.23457E+11, which makes one node of many."""
+    if pc.any(pc.match_substring(ids, "E+")).as_py():
+        for column in ends:
+            is_shortened = np.asarray(pc.match_substring_regex(table.text(column), r"^\d\.\d{1,5}E\+[1-9]\d$"))
+            table.require(~is_shortened, column, "has lost digits; save the file again with its ids as text")
 
 
 def id_text(table: Table, column: int) -> pa.ChunkedArray:
@@ -87,7 +97,8 @@ def endpoints(table: Table, options: EdgeOptions) -> tuple[int, int]:
         others.add(0)
     rest = sorted(range(len(table.names)), key=others.__contains__)
     if source is None and target is None and not usual and table.has_header and len(rest) > 2:
-        if rest[1] in others or table.find(names.ID[:2]) in rest[:2]:
+        lacks_an_end = table.find(["target", "dst", "to"]) == rest[0] or table.find(["source", "src"]) == rest[1]
+        if lacks_an_end or rest[1] in others or table.find(names.ID[:2]) in rest[:2]:
             raise InputError(
                 f"{table.name}: cannot tell which of {', '.join(table.names[:12])} are an edge's two ends; "
                 "name them with --source and --target, or give a table of nodes as --nodes"

@@ -1,14 +1,20 @@
 """From ids as text to row numbers, and back to ids as the user knows them."""
 
-from typing import Any
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphae.data.values import cast_or_none
+
+_WHOLE = r"^(0|-?[1-9]\d*)(\.0|(\.\d+)?[eE]\+\d+)?$"
+# From this size on, a spreadsheet drops digits when it saves a number.
+_SHORTENED = 1e11
 # Below this many cells, starting DuckDB costs more than its hashes save.
 _MANY_CELLS = 1_000_000
-_MOST_SLOT_BITS = 25
+_MOST_SLOT_BITS = 24
 
 
 def number_ids(*columns: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
@@ -18,7 +24,7 @@ def number_ids(*columns: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """
     many = len(columns[0]) * len(columns) >= _MANY_CELLS
     spellings, numbers = _number_by_hash(columns) if many else _number_by_dictionary(columns)
-    whole = without_stray_points(spellings)
+    whole = as_whole_numbers(spellings)
     keys = match_keys(whole)
     if not keys.equals(spellings):
         merged = np.asarray(keys.dictionary_encode().indices)
@@ -33,34 +39,36 @@ def match_keys(ids: pa.Array) -> pa.Array:
     return pc.replace_substring(pc.utf8_normalize(ids, "NFC"), "\N{NO-BREAK SPACE}", " ")
 
 
-def without_stray_points(ids: pa.Array) -> pa.Array:
-    """7.0 as 7, where all ids are whole numbers and only some went through a column of floats."""
-    if 0 < pc.sum(pc.ends_with(ids, ".0"), min_count=0).as_py() < len(ids):
-        is_whole = pc.match_substring_regex(ids, r"^(0|-?[1-9]\d*)(\.0)?$")
-        return pc.replace_substring(ids, ".0", "") if pc.all(is_whole).as_py() else ids
-    return ids
+def as_whole_numbers(ids: pa.Array) -> pa.Array:
+    """7.0 and 7e+00 as 7, where all ids are whole numbers and some went through a column of floats."""
+    if not pc.all(pc.match_substring_regex(ids[:100], _WHOLE), min_count=0).as_py():
+        return ids
+    points, exponents = (pc.sum(pc.match_substring(ids, mark), min_count=0).as_py() for mark in ".+")
+    if not (0 < points < len(ids) or exponents) or not pc.all(pc.match_substring_regex(ids, _WHOLE)).as_py():
+        return ids
+    numbers = np.asarray(ids.cast(pa.float64()))
+    is_exact = (np.abs(numbers) < _SHORTENED).all() and (numbers % 1 == 0).all()
+    return as_text(numbers.astype(np.int64)) if is_exact else ids
 
 
 def users_ids(text: pa.Array) -> np.ndarray:
     """int64 if every id is a plain integer that fits, else the text."""
-    try:
-        integers = text.cast(pa.int64())
-        if integers.cast(pa.string()).equals(text):
-            return integers.to_numpy(zero_copy_only=False, writable=True)
-    except pa.ArrowInvalid:
-        pass
-    return text.to_numpy(zero_copy_only=False)
+    integers = cast_or_none(text, pa.int64())
+    is_plain = integers is not None and integers.cast(pa.string()).equals(text)
+    return (integers if is_plain else text).to_numpy(zero_copy_only=False, writable=True)
 
 
 def as_text(ids: np.ndarray) -> pa.Array:
-    return pa.array(ids).cast(pa.string())
+    return pa.array(list(map(str, ids)) if ids.dtype == object else ids).cast(pa.string())
 
 
 def _cells_at(columns: tuple[pa.ChunkedArray, ...], positions: np.ndarray) -> pa.Array:
     """The cells at these positions, counted row by row."""
     rows, sides = np.divmod(positions, len(columns))
     stacked = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.string())
-    return stacked.take(sides * len(columns[0]) + rows).combine_chunks()
+    if stacked.nbytes >= 2**31:
+        stacked = stacked.cast(pa.large_string())
+    return stacked.take(sides * len(columns[0]) + rows).combine_chunks().cast(pa.string())
 
 
 def _number_by_dictionary(columns: tuple[pa.ChunkedArray, ...]) -> tuple[pa.Array, np.ndarray]:
@@ -69,38 +77,48 @@ def _number_by_dictionary(columns: tuple[pa.ChunkedArray, ...]) -> tuple[pa.Arra
 
 
 def _number_by_hash(columns: tuple[pa.ChunkedArray, ...]) -> tuple[pa.Array, np.ndarray]:
-    """A hash table waits for memory at every cell. Whole-array passes over the slots do not.
+    """A hash table waits for memory at every cell. Whole-array passes over its slots do not.
 
     The first id to reach a slot holds it. The few cells that differ from their slot's holder are then
-    numbered by a dictionary, so the result is exact.
+    numbered by a dictionary, so the result is exact. One array holds the slots, and later the numbers.
     """
-    count = len(columns[0]) * len(columns)
-    bits = min(count.bit_length() - 1, _MOST_SLOT_BITS)
-    slots = _slots(columns, bits)
-    index: Any = np.int32 if count < 2**31 else np.int64
-    table = np.full(1 << bits, count, dtype=index)
-    np.minimum.at(table, slots, np.arange(count, dtype=index))
-    firsts = np.sort(table[table < count])
-    table[slots[firsts]] = np.arange(len(firsts))
-    numbers, holders = table.take(slots), _cells_at(columns, firsts)
+    width = len(columns)
+    numbers = np.empty(len(columns[0]) * width, dtype=np.int64)
+    bits = min(len(numbers).bit_length() - 1, _MOST_SLOT_BITS)
+    table = np.full(1 << bits, len(numbers), dtype=np.uint32)
+    parts: list[slice] = []
+    for slots in _slots(columns, bits):
+        start = parts[-1].stop if parts else 0
+        parts.append(slice(start, start + len(slots)))
+        numbers[parts[-1]] = slots
+        np.minimum.at(table, slots, np.arange(start, start + len(slots), dtype=np.uint32))
+    firsts = np.sort(table[table < len(numbers)]).astype(np.int64)
+    table[numbers[firsts]] = np.arange(len(firsts))
+    holders = _cells_at(columns, firsts)
 
-    differs = [
-        np.asarray(pc.not_equal(holders.take(numbers[side :: len(columns)]), column))
-        for side, column in enumerate(columns)
-    ]
-    displaced = np.flatnonzero(np.column_stack(differs))
+    def number_and_check(part: slice) -> np.ndarray:
+        numbers[part] = held = table.take(numbers[part])
+        rows = slice(part.start // width, part.stop // width)
+        differs = [pc.not_equal(holders.take(held[at::width]), cells[rows]) for at, cells in enumerate(columns)]
+        return part.start + np.flatnonzero(np.column_stack([np.asarray(side) for side in differs]))
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        displaced = np.concatenate(list(pool.map(number_and_check, parts)))
     others = _cells_at(columns, displaced).dictionary_encode()
     numbers[displaced] = len(holders) + np.asarray(others.indices)
-    order = np.argsort(np.append(firsts, displaced[np.unique(others.indices, return_index=True)[1]]))
-    ranks = np.empty(len(order), dtype=index)
-    ranks[order] = np.arange(len(order))
-    return pa.concat_arrays([holders, others.dictionary]).take(order), ranks.take(numbers)
+    order = np.argsort(np.append(firsts, displaced[np.unique(others.indices, return_index=True)[1]]), kind="stable")
+    ranks = np.argsort(order, kind="stable")
+    for part in parts:
+        numbers[part] = ranks.take(numbers[part])
+    return pa.concat_arrays([holders, others.dictionary]).take(order), numbers
 
 
-def _slots(columns: tuple[pa.ChunkedArray, ...], bits: int) -> np.ndarray:
+def _slots(columns: tuple[pa.ChunkedArray, ...], bits: int) -> Iterator[np.ndarray]:
+    """The top bits of each cell's hash, row by row, in batches."""
     import duckdb
 
     cells = pa.table(list(columns), [f"c{side}" for side in range(len(columns))])
     with duckdb.connect() as connection:
-        query = f"(hash(columns(*)) >> {64 - bits})::integer"
-        return np.column_stack(list(connection.from_arrow(cells).select(query).fetchnumpy().values())).ravel()
+        hashes = connection.from_arrow(cells).select(f"(hash(columns(*)) >> {64 - bits})::integer")
+        for batch in pa.RecordBatchReader.from_stream(hashes):
+            yield np.column_stack([np.asarray(side) for side in batch.columns]).ravel()

@@ -41,10 +41,10 @@ def kind_of(table: Table, column: int) -> str:
         return "empty"
     distinct = len(text.unique())
     mostly_distinct = distinct > max(len(text) / 2, 1)
-    if words[-1] in _NAMING or (names.plain(name) in names.ROW_NUMBER and distinct == len(text)):
+    if words[-1] in _NAMING or (names.plain(name) in ("", *names.ROW_NUMBER) and distinct == len(text)):
         return IDENTIFIER if mostly_distinct else "category" if distinct > 1 else "one value"
     if (cells := values.plain_numbers(table, column)) is not None:
-        return "a row number" if _counts_rows(cells, named=bool(name) and table.has_header) else "number"
+        return "a row number" if _counts_rows(cells, named=table.has_header) else "number"
     if values.are_truths(text) or _is_mostly_numeric(text):
         return "number"
     if values.looks_dated(text).mean() > 0.5:

@@ -1,6 +1,7 @@
 """What people call their columns. Names are compared as `plain` spells them."""
 
 import re
+from functools import lru_cache
 
 
 def _words(text: str) -> list[str]:
@@ -48,6 +49,7 @@ _HEADINGS = {
 }
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
@@ -56,6 +58,7 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+@lru_cache(maxsize=4096)
 def stem(name: str) -> str:
     """The name without what only says that it holds ids: `FromNodeId` is `from`."""
     return re.sub(r"(?<=.)(node|vertex|paper|user)?(id|name|idx|index)?$", "", plain(name), count=1)
@@ -67,7 +70,7 @@ def is_heading(cell: str) -> bool:
 
 
 def is_edge_header(cells: list[str]) -> bool:
-    ends = named_endpoints(cells) or two_kinds(cells)
+    ends = named_endpoints(cells) or two_kinds(cells[:2])
     return ends is not None and all(len(cells[end]) > 1 for end in ends)
 
 
@@ -91,7 +94,7 @@ def numbered_endpoints(names: list[str]) -> tuple[int, int] | None:
 
 
 def two_kinds(names: list[str]) -> tuple[int, int] | None:
-    """The positions of two names for different kinds of thing, in the order of `_KINDS`."""
+    """The positions of two adjacent names for different kinds of thing, in the order of `_KINDS`."""
     kinds = [KIND_OF.get(stem(name)) for name in names]
     found = [kinds.index(kind) for kind in _KINDS if kind in kinds]
-    return (found[0], found[1]) if len(found) > 1 else None
+    return (found[0], found[1]) if len(found) > 1 and abs(found[0] - found[1]) == 1 else None

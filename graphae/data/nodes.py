@@ -12,13 +12,14 @@ from graphae.data import names, values
 from graphae.data.edges import id_text, is_off
 from graphae.data.encoding import FeatureEncoding, RawFeatures
 from graphae.data.graph import Features, Graph
-from graphae.data.ids import as_text, match_keys, users_ids, without_stray_points
+from graphae.data.ids import as_text, as_whole_numbers, match_keys, users_ids
 from graphae.data.kinds import is_label_name
 from graphae.data.table import Column, Table
 from graphae.messages import InputError, note
 
 # Sharing less than this of the smaller set of ids means that the files do not belong together.
 _LEAST_MATCH = 0.1
+_MOST_ID_CANDIDATES = 50
 _TOTALS = ("total", "totals", "sum", "grand total")
 
 
@@ -39,7 +40,7 @@ def join_nodes(graph: Graph, table: Table, node_id: Column | None) -> tuple[Grap
     column = _id_column(table, known) if node_id is None else table.position(node_id)
     table = _without_totals(table, column, known)
     listed = id_text(table, column).combine_chunks()
-    spellings = without_stray_points(pa.concat_arrays([listed, known]))
+    spellings = as_whole_numbers(pa.concat_arrays([listed, known]))
     keys = match_keys(spellings)
     roles = {column: "id"}
     types = graph.node_types
@@ -77,13 +78,19 @@ def sides_apart(graph: Graph, first_type: Any) -> tuple[Graph, np.ndarray]:
 
 
 def _id_column(table: Table, known: pa.Array) -> int:
-    """The column with the most ids of the graph. Usual names, then the first column, win a near tie."""
-    usual = [table.find([name]) for name in names.ID]
+    """A column with a usual name, unless another holds far more of the graph's ids."""
+    if not table.has_header:
+        return 0
+    usual = [at for name in names.ID if (at := table.find([name])) is not None]
     usual += [at for at, name in enumerate(table.names) if names.stem(name) in names.KIND_OF]
-    others = range(min(len(table.names), 50) if table.has_header else 1)
-    candidates = list(dict.fromkeys([*(at for at in usual if at is not None), *others]))
-    matches = [pc.sum(pc.is_in(table.text(at).unique(), known)).as_py() or 0 for at in candidates]
-    return next(at for at, count in zip(candidates, matches, strict=True) if count >= max(matches) / 2)
+    others = list(range(min(len(table.names), _MOST_ID_CANDIDATES)))
+    # Row numbers match integer ids by chance, so the column after them wins a tie.
+    if names.plain(table.names[0]) in ("", *names.ROW_NUMBER):
+        others[:2] = reversed(others[:2])
+    matches = {at: pc.sum(pc.is_in(table.text(at).unique(), known)).as_py() for at in [*usual, *others]}
+    best = max(matches, key=matches.__getitem__)
+    named = next((at for at in usual if matches[at] >= matches[best] / 2), None)
+    return best if named is None else named
 
 
 def _without_totals(table: Table, column: int, known: pa.Array) -> Table:
@@ -107,7 +114,7 @@ def _types_of_rows(graph: Graph, table: Table, column: int, keys: pa.Array) -> t
         return None, np.full(len(table), named, dtype=object)
     listed, known = keys[: len(table)], keys[len(table) :]
     on_first, on_second = (np.asarray(pc.is_in(listed, known.take(rows))) for rows in graph.sides)
-    problem = f"could be a {' or a '.join(sides)}; add a column 'type' that says which"
+    problem = f"could be of either type, {' or '.join(sides)}; add a column 'type' that says which"
     table.require(~(on_first & on_second), column, problem)
     if on_first.any() and on_second.any():
         table.require(on_first | on_second, column, problem)
@@ -188,7 +195,7 @@ def _holds_classes(table: Table, column: int) -> bool:
 def _labels(table: Table, column: int) -> np.ndarray:
     text = table.text(column).combine_chunks()
     known = ~np.asarray(pc.is_in(pc.utf8_lower(text), pa.array(["", "na", "n/a", "nan", "null", "#n/a", "?"])))
-    classes = users_ids(match_keys(without_stray_points(text.filter(known))))
+    classes = users_ids(match_keys(as_whole_numbers(text.filter(known))))
     if known.all():
         return classes
     labels = np.full(len(table), None, dtype=object)

@@ -9,6 +9,8 @@ import pandas as pd
 from graphae.data.graph import Graph
 from graphae.messages import note
 
+_MOST_NODES_TO_COMPARE = 200_000
+
 
 def describe(graph: Graph) -> dict[str, Any]:
     """Figures that JSON can hold. Components ignore direction."""
@@ -100,6 +102,18 @@ def note_columns(graph: Graph) -> None:
         note(f"Node columns. {'; '.join(grouped(columns))}")
 
 
+def _note_lookalikes(graph: Graph) -> None:
+    if graph.ids.dtype != object or graph.num_nodes > _MOST_NODES_TO_COMPARE:
+        return
+    loose = graph.keys.str.normalize("NFKC").str.casefold().str.strip(" .")
+    if len(repeats := np.flatnonzero(loose.duplicated())):
+        first, second = graph.ids[loose == loose[repeats[0]]][:2]
+        note(
+            f"{first!r} and {second!r} are two nodes, since ids are compared as spelled "
+            f"(ids like another but for letter case or spacing: {len(repeats):,})"
+        )
+
+
 def note_reading(graph: Graph) -> None:
     """Say what was read, and anything that was merged, dropped or missing."""
     kinds = ["directed" if graph.directed else "undirected", *["bipartite"] * graph.bipartite]
@@ -117,4 +131,5 @@ def note_reading(graph: Graph) -> None:
         }
         sentences += [f"{what}: {count:,}" for what, count in counts.items() if count]
     note(". ".join(sentences))
+    _note_lookalikes(graph)
     note_columns(graph)

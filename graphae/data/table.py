@@ -118,6 +118,8 @@ class Table:
         if not dropped.any():
             return self
         skipped = {**self.skipped, reason: self.skipped.get(reason, 0) + int(dropped.sum())}
+        if not dropped[1:].any():
+            return replace(self, cells=self.cells[1:], rows=self.rows[1:], skipped=skipped)
         return replace(self, cells=self.cells.filter(~dropped), rows=self.rows[~dropped], skipped=skipped)
 
     def to_pandas(self) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Numbers, dates and vectors from cells as people spell them. What has two readings is an error."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,12 +42,19 @@ def looks_like_vector(text: pa.ChunkedArray) -> np.ndarray:
     return _matches(text, _VECTOR)
 
 
-def plain_numbers(table: Table, column: int) -> np.ndarray | None:
-    """The column as float64, if every cell is null or a number as programs write them."""
+def cast_or_none(cells: pa.ChunkedArray | pa.Array, target: pa.DataType) -> Any:
     try:
-        return table.cells[column].cast(pa.float64(), safe=False).to_numpy()
+        # A cast that fails is slow, since it words an error for every cell.
+        cells[:10].cast(target, safe=False)
+        return cells.cast(target, safe=False)
     except pa.ArrowException:
         return None
+
+
+def plain_numbers(table: Table, column: int) -> np.ndarray | None:
+    """The column as float64, if every cell is null or a number as programs write them."""
+    cells = cast_or_none(table.cells[column], pa.float64())
+    return None if cells is None else cells.to_numpy()
 
 
 def numbers(table: Table, column: int, mend: str) -> np.ndarray:

@@ -5,6 +5,7 @@ goes line by line, which tells comments, blank lines and ragged rows apart and k
 """
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,6 +24,10 @@ from graphae.io.formulas import unescape
 from graphae.io.sources import Source
 from graphae.messages import InputError, note
 
+_FOREIGN = re.compile(
+    r'\s*(<\?xml|<graphml|<gexf|<!doctype|<html|%%MatrixMarket|\*vertices|graph\s*\[|[\[{][\s\[{]*"\w+"\s*:)',
+    re.IGNORECASE,
+)
 _BLOCK = 1 << 22
 _SAMPLE_LINES = 200
 _SAMPLE_SIZE = 1 << 18
@@ -45,6 +50,11 @@ class _Reader:
     def read(self, separator: str | None) -> tuple[Table, Dialect]:
         block = self._next_block()
         self.source.utf8(block, self.line)
+        if foreign := _FOREIGN.match(block):
+            start = foreign[0].strip()
+            raise InputError(
+                f"{self.source.name} starts with {start!r}, and is no table; give it its format's extension"
+            )
         self.dialect = find_dialect(_sample(block), separator)
         self.names = [f"column {position}" for position in range(self.dialect.width)]
         block = self._skip_preamble(self.dialect.simplified(block))
@@ -105,7 +115,7 @@ class _Reader:
             return False
         if self.dialect.separator == SPACES and any(_is_empty(column).any() for column in cells.columns):
             return False
-        self._add(cells, self.line + np.arange(len(cells)), block)
+        self._add(cells, self.line + np.arange(len(cells), dtype=np.int32), block)
         self.line += len(cells)
         return True
 
@@ -132,7 +142,7 @@ class _Reader:
                 break
         if rows:
             columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
-            self._add(pa.table(columns, self.names), np.array(numbers), block)
+            self._add(pa.table(columns, self.names), np.array(numbers, np.int32), block)
 
     def _lines_of_open_quote(self) -> Iterator[str]:
         """The lines that a quoted cell takes beyond its block, up to the limit of one line."""

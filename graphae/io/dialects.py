@@ -16,7 +16,7 @@ _SEPARATORS = ("\t", ";", "|", ",", "::")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
 _MARKED = re.compile(r"\s*(#|%|//|```)")
 # A mark joined to a word may be an id, as a hashtag is.
-_SURELY_COMMENT = re.compile(r"\s*((#+|%+|//)(\s|$)|##|%%|```)")
+_SURELY_COMMENT = re.compile(r"\s*((#+|%+|//)( |$)|##|%%|```)")
 _SPACED_NUMBERS = re.compile(r"\s*\d+\s+\d+(\s+[-+]?[\d.,eE+-]+)*\s*")
 _WITH_ATTRIBUTES = re.compile(r"\S+ \S+ \{.*\}\s*")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -129,8 +129,8 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
 def _likeliest(lines: list[str]) -> Dialect:
     if lines and all(map(_WITH_ATTRIBUTES.fullmatch, lines)):
         return Dialect(SPACES, attributes=True)
-    body = lines[len(lines) > 1 :]
-    if all(map(_SPACED_NUMBERS.fullmatch, body)) and any(" " in line for line in body):
+    numeric = list(filter(_SPACED_NUMBERS.fullmatch, lines))
+    if len(numeric) >= len(lines) - 1 and any(" " in line for line in numeric):
         return Dialect(SPACES)
 
     def regularity(separator: str) -> float:
@@ -159,18 +159,22 @@ def _filled(row: list[str]) -> int:
 def _count_titles(rows: list[list[str]], dialect: Dialect) -> int:
     """Lines above a header are titles if they are not shaped like rows. Elsewhere only plain prose is."""
     for position, row in enumerate(rows[:_MOST_TITLES]):
-        fits = len(row) == dialect.width
-        is_header = names.is_edge_header(row) or (all(row[1:]) and any(map(names.is_heading, row)))
-        is_prose = dialect.separator == SPACES and not fits
-        if is_header and not is_prose and (fits or len(row) > dialect.width or names.is_edge_header(row[:2])):
-            above = rows[:position]
-            full = [it for it in above if len(it) == len(row) and all(it)]
-            if not full or (len(above) == 1 and names.is_edge_header(row) and not names.is_edge_header(above[0])):
-                return position
+        is_sure = names.is_edge_header(row) or names.words_of(row[0])[-1:] == ["id"]
+        is_likely = all(row[1:]) and any(map(names.is_heading, row))
+        if len(row) == dialect.width:
+            is_header = is_sure or is_likely
+        else:
+            is_header = dialect.separator != SPACES and names.is_edge_header(row[:2])
+        # A sure header may have one row of group names above it.
+        like_rows = sum(len(above) == len(row) and sum(map(bool, above)) > 1 for above in rows[:position])
+        if is_header and like_rows <= is_sure:
+            return position
+    is_numeric = _starts_with_numbers(rows)
     for position, row in enumerate(rows[:_MOST_TITLES]):
         is_lone = sum(map(bool, row)) == 1 < dialect.width
-        is_prose = len(row) != dialect.width and _starts_with_numbers(rows) and not _NUMBER.fullmatch(row[0])
-        if not (is_lone or is_prose):
+        is_prose = is_numeric and len(row) != dialect.width
+        is_broken_row = _NUMBER.fullmatch(row[0]) and len(row) > 1
+        if is_broken_row or not (is_lone or is_prose):
             return position
     return 0
 

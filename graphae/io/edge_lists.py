@@ -24,7 +24,7 @@ def graph_from_table(table: Table, options: EdgeOptions) -> tuple[Graph, Table |
         assert listing is not None
         graph, key = graph_from_references(table, listing, options)
         return graph, table.without(listing), key - (key > listing)
-    if is_unspoken and options.source is None and (graph_of_square := _from_square(table, options)):
+    if options.source is None and options.target is None and (graph_of_square := _from_square(table, options)):
         return graph_of_square, None, None
     return _from_edge_list(table, options), None, None
 

@@ -1,5 +1,6 @@
 """A matrix of features from a file, with its rows put in the order of a graph's nodes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -68,10 +69,15 @@ def align_features(graph: Graph, matrix: Features, ids: Any, name: str) -> tuple
             f"{name} has {count:,} rows, and nothing says which node each is; "
             "give a node file (--nodes) with as many rows, in the same order"
         )
-    joined, table, _ = join_nodes(graph, Table.of(name, {"id": ids}), node_id=0)
+    order = np.arange(count)
+    if listed:
+        places = graph.keys.get_indexer([str(node) for node in ids])
+        order = np.argsort(np.where(places < 0, graph.num_nodes, places), kind="stable")
+    joined, table, _ = join_nodes(graph, Table.of(name, {"id": ids}).take(order), node_id=0)
     rows = table.rows - 1
     if not np.array_equal(rows, np.arange(count)):
         blank = np.zeros((1, matrix.shape[1]), matrix.dtype)
         is_dense = isinstance(matrix, np.ndarray)
         matrix = (np.vstack([matrix, blank]) if is_dense else sparse.vstack([matrix, blank], "csr"))[rows]
-    return joined, matrix, graph.keys.get_indexer(joined.keys)
+    former_rows = graph.keys.get_indexer(joined.keys)
+    return replace(joined, account=graph.account) if listed else joined, matrix, former_rows

@@ -24,6 +24,7 @@ def with_header(table: Table, dialect: Dialect, header: bool | None, ids: pa.Arr
     """The table under its first row's names, or a comment's. `ids` are those a table of nodes should hold."""
     first = [column[0].as_py() for column in table.cells.columns]
     if header is None:
+        _refuse_late_header(table, first)
         header = _is_header(table, first, ids)
         if not header and (commented := _header_in_comment(table, dialect)):
             return replace(table, cells=table.cells.rename_columns(commented), has_header=True)
@@ -38,6 +39,14 @@ def with_header(table: Table, dialect: Dialect, header: bool | None, ids: pa.Arr
     return replace(table, cells=table.cells.rename_columns(_distinct(first)), has_header=True)
 
 
+def _refuse_late_header(table: Table, first: list[str]) -> None:
+    if len(first) < 2 or names.is_edge_header(first):
+        return
+    for row, cells in enumerate(zip(*(column[:20].to_pylist() for column in table.cells.columns[:2]), strict=True)):
+        if tuple(map(names.plain, cells)) in (("source", "target"), ("from", "to")):
+            raise table.error(row, 0, "starts a header; delete the lines above it, or pass --no-header")
+
+
 def _distinct(headings: list[str]) -> list[str]:
     seen: Counter[str] = Counter()
     distinct = []
@@ -50,7 +59,9 @@ def _distinct(headings: list[str]) -> list[str]:
 def _header_in_comment(table: Table, dialect: Dialect) -> list[str] | None:
     for comment in reversed(table.comments[-2:]):
         cells = dialect.split(comment.lstrip("#%/ \t"))
-        is_named = names.is_edge_header(cells) or all(map(names.is_heading, cells[:2]))
+        is_named = (
+            names.is_edge_header(cells) or names.numbered_endpoints(cells) or all(map(names.is_heading, cells[:2]))
+        )
         if len(cells) == len(table.names) and is_named:
             return _distinct(cells)
     return None
@@ -65,15 +76,29 @@ def _is_header(table: Table, first: list[str], ids: pa.Array | None) -> bool:
     is_value = values.looks_numeric(cells) | values.looks_dated(cells)
     is_word = ~is_value & ~values.is_missing(cells)
     tops_values = [word and _holds_values(column) for word, column in zip(is_word, body, strict=True)]
-    if ids is not None and _any_in(cells[:1], ids):
+    if ids is not None and _any_in(cells.filter(is_word | (np.arange(len(first)) == 0)), ids):
         return any(tops_values[1:])
     if is_value.any():
         # Numbers do name columns, as in id,0,1,2 and country,2019,2020.
         is_named = names.is_heading(first[0]) and not _recurs(table, first[:1])
         return is_named and (ids is not None or tops_values[0] or _count_up(first[1:]))
-    if ids is not None or any(tops_values[2:]):
+    if ids is not None:
+        return any(tops_values) or _is_header_of_nodes(table, first, body[0], ids)
+    if any(tops_values[2:]):
         return True
     return not _recurs(table, first[:2]) and (any(tops_values) or _is_header_of_words(table, first, body))
+
+
+def _is_header_of_nodes(table: Table, first: list[str], below: pa.ChunkedArray, ids: pa.Array) -> bool:
+    """For a first row of words, none of them in the edges: a header, or a node without edges."""
+    shape = _shape(first[0])
+    if any(map(names.is_heading, first)) or shape not in map(_shape, below.to_pylist()):
+        return True
+    if "9" in shape:
+        return False
+    if pc.all(pc.is_in(match_keys(below), match_keys(ids))).as_py():
+        return True
+    raise table.error(0, 0, "may be a heading or a node; give the file a header, with 'id' above the ids")
 
 
 def _is_header_of_words(table: Table, first: list[str], body: list[pa.ChunkedArray]) -> bool:
@@ -82,7 +107,8 @@ def _is_header_of_words(table: Table, first: list[str], body: list[pa.ChunkedArr
     is_unlike = not shapes.intersection(map(_shape, first[:2]))
     headings = sum(map(names.is_heading, first))
     is_numbered = names.numbered_endpoints(first) is not None and not _shares_stem(first[0], body[0])
-    if headings > 1 or is_numbered or (is_unlike and headings):
+    is_lettered = names.named_endpoints(first) and pc.min(pc.utf8_length(body[0])).as_py() not in (1, None)
+    if headings > 1 or is_numbered or is_lettered or (is_unlike and headings):
         return True
     if len(table) > 3 and is_unlike:
         note(f"{table.name}: {', '.join(first[:2])} is taken as the header (--no-header if it is an edge)")

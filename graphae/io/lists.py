@@ -20,7 +20,7 @@ _PAJEK_CELL = re.compile(r'"([^"]*)"|(\S+)')
 
 
 def _lines(source: Source, text: str, comment: str, skipped: Counter[str]) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(re.split(r"\r\n?|\n", text.removesuffix("\n").removesuffix("\r")), 1):
+    for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
         check_limit("characters in a line", len(line), source.name)
         if line.strip() and not re.match(comment, line.lstrip()):
             yield number, line.strip()

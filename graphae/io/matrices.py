@@ -96,7 +96,7 @@ def _check_shape(source: Source, shape: tuple[int, ...], dense: bool) -> None:
 def _read_matrix_market(source: Source) -> Any:
     from scipy.io import mminfo, mmread
 
-    content = source.document().removeprefix(b"\xef\xbb\xbf").rstrip() + b"\n"
+    content = source.text().rstrip().encode() + b"\n"
     height, width, entries, layout, _, _ = mminfo(io.BytesIO(content))
     _check_shape(source, (height, width), dense=layout == "array")
     if entries > len(content):

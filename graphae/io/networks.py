@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from graphae.data.edges import EdgeOptions, connect, endpoints, graph_from_edges, id_text
 from graphae.data.graph import Graph
-from graphae.data.ids import users_ids
+from graphae.data.ids import as_text, users_ids
 from graphae.data.limits import check_limit
 from graphae.data.networks import as_two_sided, graph_from_networkx
 from graphae.data.table import Table
@@ -74,8 +74,7 @@ def read_gml(source: Source, options: EdgeOptions) -> tuple[Graph, Table]:
 
 def _from_networkx(network: Any, source: Source, options: EdgeOptions) -> tuple[Graph, Table]:
     graph, nodes = graph_from_networkx(network, source.name, options)
-    ids = Table.of(source.name, {"id": list(map(str, graph.ids))}).text(0).combine_chunks()
-    return replace(graph, ids=users_ids(ids)), nodes
+    return replace(graph, ids=users_ids(as_text(graph.ids))), nodes
 
 
 def read_node_link(source: Source, options: EdgeOptions) -> tuple[Graph, Table | None]:

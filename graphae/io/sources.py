@@ -21,6 +21,11 @@ STANDARD_INPUT = "-"
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
+def _decoded(file: IO[bytes]) -> io.TextIOWrapper:
+    """UTF-8 with any line ends. Other bytes come through as surrogates, for `Source.utf8` to point at."""
+    return io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
+
+
 @dataclass(frozen=True)
 class Source:
     path: Path
@@ -49,9 +54,8 @@ class Source:
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
-        """UTF-8 with any line ends. Other bytes come through as surrogates, for `utf8` to point at."""
         with self.open() as file:
-            text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
+            text = _decoded(file)
             try:
                 yield text
             finally:
@@ -70,7 +74,7 @@ class Source:
         return b"".join(parts)
 
     def text(self) -> str:
-        text = self.document().decode("utf-8-sig", "surrogateescape")
+        text = _decoded(io.BytesIO(self.document())).read()
         self.utf8(text, first_line=1)
         return text
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import warnings
 from pathlib import Path
 from typing import IO, Any
@@ -10,7 +11,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from graphae.data.limits import LIMITS, check_limit
-from graphae.data.names import plain
+from graphae.data.names import is_heading, plain
 from graphae.data.table import Table
 from graphae.io.delimited import read_cells
 from graphae.io.extras import require
@@ -42,7 +43,7 @@ def read_table(
         header: Whether the first row names the columns. By default its cells decide.
         separator: What stands between cells. By default the first lines decide.
         ids: For a table of nodes, the ids that its rows are expected to have.
-        sheets: The names of the sheet to prefer in a workbook, which is otherwise the first with cells.
+        sheets: The names of the sheet to prefer in a workbook, which is otherwise the first with a table.
     """
     source = Source(Path(path))
     if source.extension in _UNREADABLE:
@@ -60,8 +61,7 @@ def read_table(
 def _read_text(
     text: IO[str], source: Source, header: bool | None, separator: str | None, ids: pa.Array | None
 ) -> Table:
-    with source.parsing("delimited text"):
-        table, dialect = read_cells(text, source, separator)
+    table, dialect = read_cells(text, source, separator)
     return with_header(table, dialect, header, ids)
 
 
@@ -77,10 +77,11 @@ def _read_parquet(source: Source) -> Table:
 
 def read_json(source: Source) -> Any:
     text = source.text()
+    if source.extension in (".jsonl", ".ndjson"):
+        # As one list on the same lines, so that an error has the right line number.
+        text = "[" + re.sub(r"(?<=\S)(?=[ \t]*\n\s*\S)", ",", text) + "]"
     with source.parsing("JSON"):
-        if source.extension not in (".jsonl", ".ndjson"):
-            return json.loads(text)
-        return [json.loads(line) for line in text.split("\n") if line.strip()]
+        return json.loads(text)
 
 
 def table_of_json(source: Source, records: Any) -> Table:
@@ -122,21 +123,31 @@ def _workbook(source: Source) -> Any:
 
 def _sheet_as_text(source: Source, preferred: tuple[str, ...]) -> IO[str]:
     """A sheet with a line per row, so that titles, headers and blank rows are treated as in any file."""
+
+    def promise(sheet: Any) -> tuple[bool, ...]:
+        top = [cells for row in _rows(sheet, last=20) if len(cells := list(filter(None, row))) > 1]
+        has_header = any(is_heading(cell) for row in top for cell in row)
+        return plain(sheet.title) in preferred, sheet.sheet_state == "visible", len(top) > 1, has_header
+
     with source.parsing("xlsx"):
-        book = _workbook(source)
-        sheets = sorted(book.worksheets, key=lambda it: (plain(it.title) not in preferred, it.sheet_state != "visible"))
-        for sheet in sheets:
-            sheet.reset_dimensions()
-            rows = [list(map(_cell_text, row)) for row in sheet.iter_rows(values_only=True)]
-            if any(map(any, rows)):
-                break
+        sheets = _workbook(source).worksheets
+        sheet = max(sheets, key=promise)
+        rows = _rows(sheet)
     if len(sheets) > 1:
         note(f"{source.name}: reading the sheet {sheet.title!r}")
     width = max(map(len, rows), default=0)
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(
+        row + [""] * (width - len(row)) for row in rows
+    )
     text.seek(0)
     return text
+
+
+def _rows(sheet: Any, last: int | None = None) -> list[list[str]]:
+    # Some programs write a wrong size, to which openpyxl would cut the sheet.
+    sheet.reset_dimensions()
+    return [list(map(_cell_text, row)) for row in sheet.iter_rows(max_row=last, values_only=True)]
 
 
 def _cell_text(cell: Any) -> str:
