@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from graphae import messages
+from graphae.cli.clusters import cluster
 from graphae.cli.embeddings import embed, similar
 from graphae.cli.evaluation import evaluate
 from graphae.cli.info import info
@@ -24,7 +25,7 @@ app = App(
     result_action="return_none",
     suppress_keyboard_interrupt=False,
 )
-for place, command in enumerate([links, embed, similar, fit, evaluate, info, models]):
+for place, command in enumerate([links, cluster, embed, similar, fit, evaluate, info, models]):
     app.command(command, sort_key=place)
 
 

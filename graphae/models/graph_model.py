@@ -12,6 +12,7 @@ from graphae.models.settings import Scaling
 
 if TYPE_CHECKING:
     import numpy as np
+    import torch
     from torch import Tensor
 
 
@@ -53,7 +54,7 @@ class GraphModel(Model):
         device = training.pick_device(self.device)
         with training.seeded(self.seed, device) as rng:
             graph, validation = self._hold_out(replace(graph, labels=None), validation, rng)
-            self.inputs_ = models.Inputs.learn(graph, self.scaling, device, self.structure_width)
+            self.inputs_ = self._learn_inputs(graph, device)
             self.network_ = self.build(self.inputs_).to(device)
             self.history_ = self._learn(graph, validation, rng)
         return self
@@ -98,6 +99,9 @@ class GraphModel(Model):
     ) -> tuple[data.Graph, data.HeldOut | None]:
         """The graph to learn from, and the edges to validate on."""
         return graph, validation
+
+    def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
+        return models.Inputs.learn(graph, self.scaling, device, self.structure_width)
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         raise NotImplementedError

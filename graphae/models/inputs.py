@@ -19,7 +19,7 @@ from graphae.ops.pairs import Pairs
 from graphae.ops.scaling import Scaler
 from graphae.ops.structure import extend_codes, structural_codes
 
-STRUCTURE_WIDTH = 128
+_STRUCTURE = "structure."
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +69,11 @@ class StructuralCodes:
     def width(self) -> int:
         return self.codes.shape[1]
 
-    def of(self, graph: Graph, adjacency: Adjacency) -> Matrix:
+    def of(self, graph: Graph, adjacency: Adjacency) -> Tensor:
         rows = self.keys.get_indexer(graph.keys)
         if (rows < 0).all():
             raise InputError(
-                f"the model was fitted without features and knows nodes by id, but none of {graph.name}'s; "
+                f"the model places nodes by the edges and knows them by id, but none of {graph.name}'s; "
                 "fit a new one"
             )
         device = adjacency.edges.ends.device
@@ -87,27 +87,43 @@ class StructuralCodes:
         return cls(pd.Index(_unpack(tensors["ids"]), dtype=object), tensors["codes"])
 
 
+class NoFeatures:
+    """For a graph without features, and a model that needs nothing in their place."""
+
+    width = 0
+
+    def of(self, graph: Graph, adjacency: Adjacency) -> Matrix:
+        return torch.empty(graph.num_nodes, 0, device=adjacency.edges.ends.device)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        return {}, {}
+
+
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """What a recipe needs to know of its input, and how to make that input from any graph.
 
     Attributes:
         weight_unit: The training graph's mean edge weight, which counts as 1; None if it had no weights.
+        structure: Codes for a model that reads them beside `nodes`.
     """
 
-    nodes: ScaledFeatures | StructuralCodes
+    nodes: ScaledFeatures | StructuralCodes | NoFeatures
     weight_unit: float | None
     directed: bool
+    structure: StructuralCodes | None = None
 
     @classmethod
     def learn(
-        cls, graph: Graph, scaling: str, device: torch.device, structure_width: int = STRUCTURE_WIDTH
+        cls, graph: Graph, scaling: str, device: torch.device, structure_width: int
     ) -> Self:
         unit = None if graph.weights is None else float(graph.weights.mean(dtype=np.float64))
         if graph.features is not None and graph.num_features:
             return cls(
                 ScaledFeatures(Scaler.learn(graph.features, scaling), graph.encoding), unit, graph.directed
             )
+        if not structure_width:
+            return cls(NoFeatures(), unit, graph.directed)
         codes = structural_codes(adjacency_of(graph.undirected(), device, unit), structure_width)
         return cls(StructuralCodes(graph.keys, codes), unit, graph.directed)
 
@@ -121,20 +137,21 @@ class Inputs:
 
     def batch(self, graph: Graph, device: torch.device) -> Batch:
         adjacency = adjacency_of(graph, device, self.weight_unit)
-        return Batch(self.nodes.of(graph, adjacency), adjacency)
+        structure = None if self.structure is None else self.structure.of(graph, adjacency)
+        return Batch(self.nodes.of(graph, adjacency), adjacency, structure=structure)
 
     def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         facts, tensors = self.nodes.state()
+        if self.structure is not None:
+            tensors |= {_STRUCTURE + name: tensor for name, tensor in self.structure.state()[1].items()}
         return facts | {"weight_unit": self.weight_unit, "directed": self.directed}, tensors
 
     @classmethod
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
-        nodes = (
-            StructuralCodes.restore(facts, tensors)
-            if "codes" in tensors
-            else ScaledFeatures.restore(facts, tensors)
-        )
-        return cls(nodes, facts["weight_unit"], facts["directed"])
+        beside = {name.removeprefix(_STRUCTURE): tensors[name] for name in tensors if name.startswith(_STRUCTURE)}
+        kind = StructuralCodes if "codes" in tensors else ScaledFeatures
+        nodes = kind.restore(facts, tensors) if len(tensors) > len(beside) else NoFeatures()
+        return cls(nodes, facts["weight_unit"], facts["directed"], StructuralCodes.restore(facts, beside) if beside else None)
 
 
 def adjacency_of(graph: Graph, device: torch.device, weight_unit: float | None = None) -> Adjacency:

@@ -25,6 +25,8 @@ def _encoder(value: Any) -> Any:
     raise unknown("encoder", value, get_args(EncoderName))
 
 
+NONE_AS_TEXT = BeforeValidator(_none)
+
 Width = Annotated[int, Field(ge=1, le=65_536)]
 Widths = Annotated[tuple[Width, ...], BeforeValidator(_widths)]
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -63,7 +65,7 @@ MaskRate = Annotated[float, Field(gt=0, lt=1, description="Share hidden from the
 Epochs = Annotated[PositiveInt, Field(description="The most epochs to train.")]
 Patience = Annotated[
     PositiveInt | None,
-    BeforeValidator(_none),
+    NONE_AS_TEXT,
     Field(
         description="Stop after this many epochs without a better validation AUC; none trains on every edge."
     ),

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from graphae.ops.adjacency import Adjacency
-from graphae.ops.features import Features
+from graphae.ops.features import Features, Matrix, Substituted
 from graphae.ops.pairs import Pairs
 
 
@@ -22,6 +22,7 @@ class Batch:
         negatives: Non-edges to tell them from.
         masked: The rows whose features to reconstruct, or None for all.
         step: How many steps came before.
+        structure: Structural codes, for a model that reads them beside `x`.
     """
 
     x: Features
@@ -30,6 +31,13 @@ class Batch:
     negatives: Pairs | None = None
     masked: Tensor | None = None
     step: int = 0
+    structure: Tensor | None = None
+
+    @property
+    def features(self) -> Matrix:
+        """`x`, of a batch in which no row is masked."""
+        assert not isinstance(self.x, Substituted)
+        return self.x
 
     @classmethod
     def without_edges(cls, x: Tensor, **asked: Any) -> Self:

@@ -7,7 +7,8 @@ import torch
 from torch import nn
 
 from graphae.nn.autoencoder import Batch
-from graphae.ops.features import Substituted
+from graphae.ops.dense import normal_like
+from graphae.ops.features import Substituted, to_dense
 
 
 class MaskNodes(nn.Module):
@@ -50,3 +51,15 @@ class MaskEdges(nn.Module):
             positives=edges[order[:hidden]],
             negatives=batch.negatives[:hidden],
         )
+
+
+class GaussianNoise(nn.Module):
+    """Adds noise of this standard deviation to every feature."""
+
+    def __init__(self, deviation: float) -> None:
+        super().__init__()
+        self.deviation = deviation
+
+    def forward(self, batch: Batch) -> Batch:
+        x = to_dense(batch.x)
+        return replace(batch, x=x.add(normal_like(x), alpha=self.deviation))

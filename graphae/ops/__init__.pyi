@@ -5,5 +5,10 @@ from .features import as_matrix as as_matrix
 from .features import unit_rows as unit_rows
 from .pairs import Pairs as Pairs
 from .ranking import auc as auc
+from .smoothing import MOST_SMOOTHING as MOST_SMOOTHING
+from .smoothing import choose_smoothing as choose_smoothing
+from .smoothing import shared_correlations as shared_correlations
+from .smoothing import smooth as smooth
 from .structure import extend_codes as extend_codes
+from .structure import has_communities as has_communities
 from .structure import structural_codes as structural_codes

@@ -6,10 +6,14 @@ from torch.nn import functional as F
 
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.dense import linear
+from graphae.ops.pairs import Pairs
+from graphae.ops.ranking import auc
 
 _ROUNDS = 4
 _HOPS_PER_ROUND = 4
 _HOPS_TO_NEW_NODES = 8
+_FEWEST_EDGES_TO_TEST = 100
+_TEST_WIDTH = 32
 
 
 def structural_codes(adjacency: Adjacency, width: int) -> Tensor:
@@ -20,6 +24,18 @@ def structural_codes(adjacency: Adjacency, width: int) -> Tensor:
         for _ in range(_HOPS_PER_ROUND):
             codes = F.normalize(adjacency.transition @ codes)
     return codes
+
+
+def has_communities(adjacency: Adjacency) -> bool:
+    """Whether structural codes find a hidden fifth of the edges better than chance; taken as so for few edges."""
+    edges = adjacency.edges
+    if len(edges) < _FEWEST_EDGES_TO_TEST:
+        return True
+    order, count = torch.randperm(len(edges), device=edges.ends.device), len(edges) // 5
+    codes, hidden = structural_codes(adjacency[order[count:]], _TEST_WIDTH), edges[order[:count]]
+    # The same ends with other partners, so that degrees alone earn nothing.
+    swapped = Pairs(torch.stack([hidden.ends[0], hidden.ends[1].roll(1)]), edges.num_nodes)
+    return auc(*(pairs.dots(codes).cpu().numpy() for pairs in (hidden, swapped))) > 0.5 + max(0.05, count**-0.5)
 
 
 def extend_codes(codes: Tensor, rows: Tensor, adjacency: Adjacency) -> Tensor:

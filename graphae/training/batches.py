@@ -5,8 +5,12 @@ from dataclasses import replace
 from itertools import count
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
 
 from graphae.nn.autoencoder import Batch
+from graphae.ops.adjacency import Adjacency
 from graphae.ops.pairs import Pairs
 from graphae.ops.sampling import NonEdges
 
@@ -24,3 +28,18 @@ def full_graph_batches(
                 non_edges.sample(len(edges), rng), edges.num_nodes, edges.ends.device
             )
             yield [replace(whole, positives=edges, negatives=negatives, step=step)]
+
+
+def walk_batches(x: Tensor, adjacency: Adjacency, walks: int, longest: int) -> Iterator[list[Batch]]:
+    """Epochs of one step, on the rows of `x` where random walks start and end. Each walk is a positive pair."""
+    transition, device = adjacency.transition, x.device
+    pointers, reached = transition.pattern.pointers, F.pad(transition.values.double().cumsum(0), (1, 0))
+    pairs = Pairs(torch.arange(2 * walks, device=device).view(2, -1), 2 * walks)
+    for step in count():
+        starts = ends = torch.randint(len(x), (walks,), device=device)
+        lengths = torch.randint_like(starts, longest) + 1
+        for hop in range(longest):
+            first, last = pointers[ends], pointers[ends + 1] - 1
+            entries = torch.searchsorted(reached, reached[first] + torch.rand(walks, device=device)) - 1
+            ends = transition.pattern.columns[entries.clamp(first, last)].where(hop < lengths, ends)
+        yield [Batch.without_edges(x[torch.cat([starts, ends])], positives=pairs, step=step)]

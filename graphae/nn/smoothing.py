@@ -1,0 +1,109 @@
+"""Encoders that smooth over the edges, and learn their linear maps in closed form."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from graphae.nn.autoencoder import Batch, Pass
+from graphae.ops.adjacency import Adjacency
+from graphae.ops.dense import linear
+from graphae.ops.features import Matrix, project
+from graphae.ops.smoothing import MOST_SMOOTHING, leading_components, neighbour_mixing, smooth, spectrum
+
+_COMPONENTS = 256
+# A constant beside the features, so that a unit row still tells how far along a direction its node lies.
+_ANCHOR = 0.5
+
+
+class SmoothedFeatures(nn.Module):
+    """A linear masked autoencoder of the features, whose code is then smoothed over the edges.
+
+    With S the step that rebuilds a node from its neighbours, tied weights W maximise the inner product of X and
+    its reconstruction S X W W^T. They are the leading eigenvectors of X^T S X.
+
+    Args:
+        levelled: This many leading components of X count equally, so that no one theme fills the code.
+        focus: Each direction is weighted by its eigenvalue to this power.
+    """
+
+    weight: Tensor
+    bias: Tensor
+    strength: Tensor
+
+    def __init__(self, width: int, dim: int, levelled: int, focus: float) -> None:
+        super().__init__()
+        self.levelled, self.focus = levelled, focus
+        self.register_buffer("weight", torch.zeros(min(width, dim), width))
+        self.register_buffer("bias", torch.zeros(min(width, dim)))
+        self.register_buffer("strength", torch.zeros(()))
+
+    def learn(self, x: Matrix, adjacency: Adjacency, strength: float) -> None:
+        dim, width = self.weight.shape
+        components, axes, centre = leading_components(x, min(max(_COMPONENTS, dim), width))
+        covariance = components.T @ components
+        with_neighbours = components.T @ (neighbour_mixing(adjacency) @ components)
+        levelling = self._levelling(covariance)
+        rebuilt = strength * with_neighbours + (1 - abs(strength)) * covariance
+        agreements, directions = spectrum(levelling.T @ rebuilt @ levelling)
+        weight = levelling @ directions[:, :dim] * (agreements[:dim] / agreements[0].clamp(min=1e-30)) ** self.focus
+        weight /= (components @ weight[:, 0]).std().clamp(min=1e-6)
+        self.weight.copy_((axes @ weight).T)
+        self.bias.copy_(-centre @ weight)
+        self.strength.fill_(strength)
+
+    def forward(self, x: Matrix, adjacency: Adjacency) -> Tensor:
+        codes = F.normalize(F.pad(project(x, self.weight).add_(self.bias), (0, 1), value=_ANCHOR))
+        return F.normalize(smooth(codes, adjacency, float(self.strength)))
+
+    def _levelling(self, covariance: Tensor) -> Tensor:
+        variances, axes = spectrum(covariance)
+        # The lesser half is never the level: among few features it may be noise, or nothing.
+        level = variances[min(self.levelled, int((variances > 1e-4 * variances[0]).sum()) // 2)]
+        return axes * (level / variances.clamp(min=1e-30)).clamp(max=1).sqrt()
+
+
+class SmoothedStructure(nn.Module):
+    """Structural codes, through a trained `network` and then smoothed."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, codes: Tensor, adjacency: Adjacency) -> Tensor:
+        return F.normalize(smooth(F.normalize(self.network(codes)), adjacency, MOST_SMOOTHING))
+
+
+class SmoothedEncoder(nn.Module):
+    """Smoothed features beside structural codes, whichever the batch has, as unit rows of their leading axes.
+
+    Args:
+        structure: What the structural codes pass through; without it they are used as they are.
+    """
+
+    axes: Tensor
+    feature_weight: Tensor
+
+    def __init__(self, dim: int, features: SmoothedFeatures | None, structure: SmoothedStructure | None) -> None:
+        super().__init__()
+        self.features, self.structure = features, structure
+        self.register_buffer("axes", torch.zeros(dim, 0))
+        self.register_buffer("feature_weight", torch.ones(()))
+
+    @torch.no_grad()
+    def learn(self, batch: Batch, feature_weight: float = 1.0) -> None:
+        """Call it once `features` and `structure` have learned."""
+        self.feature_weight.fill_(feature_weight)
+        joined, dim = self._joined(batch), len(self.axes)
+        axes = spectrum(joined.T @ joined)[1].T[:dim]
+        self.axes = F.pad(axes, (0, 0, 0, dim - len(axes))).contiguous()
+
+    def forward(self, record: Pass) -> Tensor:
+        return F.normalize(linear(self._joined(record.visible), self.axes))
+
+    def _joined(self, batch: Batch) -> Tensor:
+        parts = []
+        if self.features is not None:
+            parts.append(self.features(batch.features, batch.adjacency) * self.feature_weight)
+        if (codes := batch.structure) is not None:
+            parts.append(codes if self.structure is None else self.structure(codes, batch.adjacency))
+        return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)

@@ -1,0 +1,129 @@
+"""What the clusters are like: how well they fit, and who and what marks each."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from graphae.data.convert import as_graph
+from graphae.data.graph import Graph, node_keys
+from graphae.messages import InputError
+from graphae.ops.kmeans import cluster_means
+from graphae.ops.partitions import Cuts, Silhouettes
+from graphae.tasks.choice import ModelChoice, fitted_model
+from graphae.tasks.clusters import as_points
+from graphae.training.devices import seeded
+
+# In standard deviations; a feature whose mean in a cluster is nearer the overall mean tells nothing.
+_LEAST_DIFFERENCE = 0.1
+_CLUSTERS_PRINTED = 20
+_NAMES_PRINTED = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClusterSummary:
+    """What `describe_clusters` found. It prints as a short table.
+
+    Attributes:
+        table: A row per cluster: cluster, size, conductance, silhouette, typical (a list of ids) and features
+            (a list of names, after "low " where the cluster has less of one).
+    """
+
+    modularity: float
+    silhouette: float
+    table: pd.DataFrame
+
+    def __repr__(self) -> str:
+        shown = self.table.nlargest(_CLUSTERS_PRINTED, "size")
+        lists = {name: shown[name].map(_listed) for name in ("typical", "features")}
+        shown = shown.assign(**lists).drop(columns=[name for name, texts in lists.items() if not any(texts)])
+        lines = [
+            f"{len(self.table):,} clusters, modularity {self.modularity:.2f}, silhouette {self.silhouette:.2f}",
+            shown.to_string(index=False, float_format="{:.2f}".format, na_rep="-"),
+        ]
+        if smaller := len(self.table) - len(shown):
+            lines.append(f"and {smaller:,} smaller")
+        return "\n".join(lines)
+
+
+def describe_clusters(
+    graph: Any, clusters: Any, *, model: ModelChoice = None, codes: Any = None, top: int = 5, seed: int | None = None
+) -> ClusterSummary:
+    """The clusters' sizes, modularity, conductance and silhouette, and their typical nodes and telling features.
+
+    Args:
+        clusters: What `cluster` returned, or a cluster per node in the graph's order.
+        codes: The vectors to measure silhouettes and typical nodes in; by default, those of `model`.
+        top: How many nodes and features to name for each cluster.
+    """
+    graph = as_graph(graph)
+    numbers, names = pd.factorize(_per_node(graph, clusters), sort=True)
+    if codes is None:
+        codes = fitted_model(model, "clusters", graph, seed=seed).transform(graph)
+    points, graph = as_points(graph, codes), graph.undirected()
+    with seeded(seed or 0, points.device):
+        sample = Silhouettes(points)
+    silhouettes = pd.Series(sample.of(torch.from_numpy(numbers)).numpy())
+    cuts = Cuts.of(graph.edges, graph.weights, numbers)
+    table = {
+        "cluster": names,
+        "size": np.bincount(numbers),
+        "conductance": cuts.conductances,
+        "silhouette": silhouettes.groupby(numbers[sample.rows.numpy()]).mean().reindex(range(len(names))),
+        "typical": _typical_nodes(graph, points, numbers, top),
+        "features": _telling_features(graph, numbers, top),
+    }
+    return ClusterSummary(cuts.modularity, float(silhouettes.mean()), pd.DataFrame(table))
+
+
+def _per_node(graph: Graph, clusters: Any) -> np.ndarray:
+    if isinstance(clusters, pd.DataFrame):
+        columns = ["id", "type", "cluster"] if graph.bipartite else ["id", "cluster"]
+        if not set(columns) <= set(clusters):
+            raise InputError(f"a table of clusters needs the columns {', '.join(columns)}")
+        keys = node_keys(clusters["id"].to_numpy(), clusters["type"].to_numpy() if graph.bipartite else None)
+        clusters = clusters["cluster"].set_axis(keys).reindex(graph.keys) if keys.is_unique else []
+    clusters = np.asarray(clusters)
+    if clusters.shape != (graph.num_nodes,) or pd.isna(clusters).any():
+        raise InputError(f"give one cluster for each of the {graph.num_nodes:,} nodes of {graph.name}")
+    return clusters
+
+
+def _typical_nodes(graph: Graph, points: Tensor, clusters: np.ndarray, top: int) -> list[list[Any]]:
+    """Of the half of each cluster that is nearest its centre, the nodes with the most links inside it."""
+    centres, sizes = cluster_means(points, torch.from_numpy(clusters), clusters.max() + 1)
+    distances = (points - centres[clusters]).norm(dim=1).numpy()
+    sources, targets = clusters.take(graph.edges).T
+    links = np.bincount(graph.edges[sources == targets].ravel(), minlength=graph.num_nodes)
+    typical = []
+    for members in np.split(np.lexsort((distances, clusters)), sizes.numpy().cumsum()[:-1]):
+        central = members[: max(top, len(members) // 2)]
+        typical.append(graph.ids[central[np.argsort(-links[central], kind="stable")[:top]]].tolist())
+    return typical
+
+
+def _telling_features(graph: Graph, clusters: np.ndarray, top: int) -> list[list[str]]:
+    """The features whose mean in each cluster is the most standard deviations from their overall mean."""
+    sizes = np.bincount(clusters)
+    if graph.features is None:
+        return [[] for _ in sizes]
+    x = graph.features.astype(np.float64)
+    names = graph.feature_names or [f"feature {column}" for column in range(graph.num_features)]
+    overall = x.mean(0)
+    spreads = np.sqrt(((x * x).mean(0) - overall**2).clip(0))
+    varying = np.flatnonzero(spreads > 1e-6 * np.abs(overall))
+    averaging = sparse.csr_array((1 / sizes[clusters], (clusters, np.arange(len(clusters)))))
+    telling = []
+    for means in averaging @ x:
+        gaps = ((means.toarray() if sparse.issparse(means) else means) - overall)[varying] / spreads[varying]
+        strongest = [at for at in np.argsort(-np.abs(gaps), kind="stable")[:top] if abs(gaps[at]) >= _LEAST_DIFFERENCE]
+        telling.append([("low " if gaps[at] < 0 else "") + names[varying[at]] for at in strongest])
+    return telling
+
+
+def _listed(names: list[Any]) -> str:
+    return ", ".join(map(str, names[:_NAMES_PRINTED]))

@@ -1,0 +1,77 @@
+"""Clustering nodes, under the user's ids."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from graphae.data.convert import as_graph
+from graphae.data.graph import Graph
+from graphae.messages import InputError, note, unknown
+from graphae.ops.heads import HEADS
+from graphae.ops.partitions import choose_k
+from graphae.tasks.choice import ModelChoice, fitted_model
+from graphae.tasks.embeddings import node_table
+from graphae.training.devices import seeded
+
+
+def cluster(
+    graph: Any, k: int | None = None, *, head: str = "mixture", model: ModelChoice = None, seed: int | None = None
+) -> pd.DataFrame:
+    """Each node's id and cluster. Clusters are numbered from 0, the largest first.
+
+    Args:
+        k: How many clusters; by default it is chosen, without labels.
+        head: How the model's codes become clusters: "mixture", "kmeans" or "spectral".
+    """
+    graph = as_graph(graph)
+    check_request(graph, k, head)
+    fitted = fitted_model(model, "clusters", graph, seed=seed)
+    return cluster_codes(graph, fitted.transform(graph), k, head=head, seed=fitted.seed if seed is None else seed)
+
+
+def cluster_codes(
+    graph: Any, codes: Any, k: int | None = None, *, head: str = "mixture", seed: int = 0
+) -> pd.DataFrame:
+    """As `cluster`, from a vector per node that you have already."""
+    graph = as_graph(graph)
+    check_request(graph, k, head)
+    points = as_points(graph, codes)
+    with seeded(seed, points.device):
+        if k is None:
+            undirected = graph.undirected()
+            k = choose_k(points, undirected.edges, undirected.weights)
+            note(f"clusters: chose k = {k}, by silhouette and modularity")
+    # Seeded afresh, so that asking for the chosen k gives the same clusters.
+    with seeded(seed, points.device):
+        clusters = _largest_first(HEADS[head](points, int(k)).numpy())
+    if (found := clusters.max() + 1) < k:
+        note(f"clusters: the codes tell only {found} of the {k} clusters apart")
+    return node_table(graph.ids, graph.node_types if graph.bipartite else None).assign(cluster=clusters)
+
+
+def check_request(graph: Graph, k: int | None, head: str) -> None:
+    """Refuse a `k` or a `head` that cannot work, before anything is fitted."""
+    if head not in HEADS:
+        raise unknown("head", head, HEADS)
+    if k is not None and not (isinstance(k, Integral) and 1 <= k <= graph.num_nodes):
+        raise InputError(
+            f"cannot make {k!r} clusters of {graph.num_nodes:,} nodes; give a whole k from 1 to {graph.num_nodes:,}"
+        )
+
+
+def as_points(graph: Graph, codes: Any) -> Tensor:
+    """The codes, centred and at unit scale, where float32 distances are most exact."""
+    points = torch.tensor(np.ascontiguousarray(codes, np.float32))
+    if points.ndim != 2 or len(points) != graph.num_nodes or not points.numel() or not points.isfinite().all():
+        raise InputError(f"codes must be a row of finite numbers for each of the {graph.num_nodes:,} nodes")
+    points -= points.mean(0)
+    return points.div_(points.abs().max().clamp(min=1e-30))
+
+
+def _largest_first(clusters: np.ndarray) -> np.ndarray:
+    _, first_rows, numbers, sizes = np.unique(clusters, return_index=True, return_inverse=True, return_counts=True)
+    return np.lexsort((first_rows, -sizes)).argsort()[numbers]
