@@ -1,30 +1,65 @@
 """Inner products of chosen rows of sparse matrices."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
-_ENTRIES_PER_BLOCK = 1 << 21
+_ENTRIES_PER_BLOCK = 1 << 20
+# Looking one entry up costs about as much as merging past this many.
+_LOOK_UP_COST = 12
 
 
 def row_overlaps(left: sparse.csr_array, right: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
-    """`left[i] . right[j]` for each pair (i, j). A pair costs its shorter row, so hubs are cheap."""
+    """`left[i] . right[j]` for each pair (i, j)."""
+    overlaps = np.zeros(len(pairs), np.float32)
+    for chosen, products in row_products(left, right, pairs):
+        overlaps[chosen] = products @ np.ones(products.shape[1], np.float32)
+    return overlaps
+
+
+def row_products(
+    left: sparse.csr_array, right: sparse.csr_array, pairs: np.ndarray
+) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
+    """`left[i] * right[j]` for each pair (i, j), in blocks: the positions of some pairs, and a row for each.
+
+    A pair costs a small multiple of its shorter row, so hubs are cheap.
+    """
+    left.sum_duplicates()  # sorts each row
+    right.sum_duplicates()
     left_rows, right_rows = pairs.T
-    walk_left = np.diff(left.indptr)[left_rows] <= np.diff(right.indptr)[right_rows]
-    overlaps = np.empty(len(pairs), np.float32)
-    overlaps[walk_left] = _walk(left, left_rows[walk_left], right, right_rows[walk_left])
-    overlaps[~walk_left] = _walk(right, right_rows[~walk_left], left, left_rows[~walk_left])
-    return overlaps
+    left_sizes, right_sizes = _sizes(left, left_rows), _sizes(right, right_rows)
+    left_is_long, right_is_long = left_sizes > _LOOK_UP_COST * right_sizes, right_sizes > _LOOK_UP_COST * left_sizes
+    for chosen in _blocks(~left_is_long & ~right_is_long, left_sizes + right_sizes):
+        yield chosen, left[left_rows[chosen]].multiply(right[right_rows[chosen]])
+    for chosen in _blocks(right_is_long, left_sizes):
+        yield chosen, _looked_up(left[left_rows[chosen]], right, right_rows[chosen])
+    for chosen in _blocks(left_is_long, right_sizes):
+        yield chosen, _looked_up(right[right_rows[chosen]], left, left_rows[chosen])
 
 
-def _walk(
-    walked: sparse.csr_array, rows: np.ndarray, other: sparse.csr_array, other_rows: np.ndarray
-) -> np.ndarray:
-    other.sum_duplicates()  # sorts each row, so that look-ups bisect
-    overlaps = np.zeros(len(rows), np.float32)
-    blocks = np.cumsum(np.diff(walked.indptr)[rows]) // _ENTRIES_PER_BLOCK
-    for block in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(blocks)) + 1):
-        entries = walked[rows[block]].tocoo()
-        if entries.nnz:
-            partners = other[other_rows[block][entries.row], entries.col]
-            overlaps[block] = np.bincount(entries.row, entries.data * partners, len(block))
-    return overlaps
+def in_blocks(items: np.ndarray, costs: np.ndarray, budget: int) -> list[np.ndarray]:
+    """Runs of `items` that each cost about `budget` in all."""
+    return np.split(items, np.flatnonzero(np.diff(np.cumsum(costs, dtype=np.int64) // budget)) + 1)
+
+
+def _blocks(wanted: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
+    chosen = np.flatnonzero(wanted & (sizes > 0))
+    return in_blocks(chosen, sizes[chosen], _ENTRIES_PER_BLOCK) if len(chosen) else []
+
+
+def _sizes(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    return (matrix.indptr[rows + 1] - matrix.indptr[rows]).astype(np.int64)
+
+
+def _looked_up(short: sparse.csr_array, long: sparse.csr_array, rows: np.ndarray) -> sparse.csr_array:
+    """`short * long[rows]`, by bisecting all the rows at once. SciPy's own look-up scans them."""
+    counts = np.diff(short.indptr)
+    places, spans = long.indptr[rows].astype(np.int64).repeat(counts), _sizes(long, rows).repeat(counts)
+    for _ in range(int(spans.max() - 1).bit_length()):
+        halves = spans >> 1
+        places += halves * (long.indices.take(places + halves) <= short.indices)
+        spans -= halves
+    short.data = short.data * long.data.take(places) * (long.indices.take(places) == short.indices)
+    short.eliminate_zeros()
+    return short

@@ -1,0 +1,80 @@
+"""The autoencoder that decodes a pair from its place in the graph."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from graphae import data, models, nn, training
+from graphae.models import settings
+from graphae.models.graph_model import GraphModel
+
+if TYPE_CHECKING:
+    import numpy as np
+
+TOPICS = 128
+
+
+class PairGAE(GraphModel):
+    """Edge-masked autoencoder whose decoder sees a pair's shared neighbours, walks and features beside its codes."""
+
+    name = "pairgae"
+    abilities = GraphModel.abilities | {"scores pairs", "direction"}
+    # Codes made from every edge would give the hidden ones away.
+    structure_width = 0
+
+    dim: settings.Dim = 16
+    hidden: Annotated[settings.Widths, Field(min_length=1, description="The decoder's hidden widths.")] = (64, 32)
+    dropout: settings.Dropout = 0.5
+    mask_rate: Annotated[float, Field(ge=0.01, le=0.5, description="Share of the edges hidden at a time.")] = 0.1
+    epochs: settings.Epochs = 25
+    lr: settings.LearningRate = 0.01
+    weight_decay: settings.WeightDecay = 1e-3
+
+    def build(self, inputs: models.Inputs) -> nn.Autoencoder:
+        topics = nn.Topics(inputs.width, TOPICS) if inputs.width else None
+        width = nn.PairView.PLACE_WIDTH if topics is None else topics.count
+        return nn.Autoencoder(
+            encoder=nn.ContentEncoder(width, self.dim, self.dropout, topics),
+            decoders={"edges": nn.PairDecoder(self.dim, self.hidden, inputs.directed)},
+            objectives=[nn.NoiseContrast()],
+        )
+
+    def scorer(self, graph: Any) -> nn.PairScorer:
+        self._require_fitted()
+        graph = data.as_graph(graph)
+        view = self._view(graph, self._nodes(graph))
+        return nn.DescribedScorer(view.terms, self._codes(self._batch_of(view)), self._decoder, view.landmarks)
+
+    def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
+        device, nodes = training.pick_device(self.device), self._nodes(graph, learn=True)
+        folds = training.Folds.deal(graph, lambda visible: self._view(visible, nodes), self.mask_rate, rng, device)
+        self._decoder.calibrate(folds.typical_descriptions(), folds.mirror)
+        plan = training.Plan(self.epochs, self.lr, weight_decay=self.weight_decay, schedule="cosine")
+        return training.train(self.network_, folds.epochs(), plan)
+
+    def _batch(self, graph: data.Graph) -> nn.Batch:
+        return self._batch_of(self._view(graph, self._nodes(graph)))
+
+    def _batch_of(self, view: nn.PairView) -> nn.Batch:
+        device = training.pick_device(self.device)
+        self.network_.to(device)
+        return nn.Batch.without_edges(view.content.to(device))
+
+    def _nodes(self, graph: data.Graph, learn: bool = False) -> nn.NodeFacts:
+        topics, x = self.network_.encoder.topics, None
+        if topics is not None:
+            x = self.inputs_.batch(graph, training.pick_device("cpu")).x
+            if learn:
+                topics.learn(x)
+        return nn.NodeFacts(graph.key_hashes, graph.side_numbers, x, None if topics is None else topics(x))
+
+    def _view(self, graph: data.Graph, nodes: nn.NodeFacts) -> nn.PairView:
+        graph, unit = graph if self.inputs_.directed else graph.undirected(), self.inputs_.weight_unit
+        weights = graph.adjacency.sign() if unit is None or graph.weights is None else graph.adjacency / unit
+        return nn.PairView(weights, self.inputs_.directed, nodes)
+
+    @property
+    def _decoder(self) -> nn.PairDecoder:
+        return self.network_.decoders["edges"]

@@ -1,0 +1,58 @@
+"""An n x n matrix held as two factors, of which only chosen entries or rows are ever computed."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from graphae.ops.csr import paired_dots
+from graphae.ops.dense import linear
+from graphae.ops.overlap import row_overlaps
+
+Factor = Tensor | sparse.csr_array
+
+# From this share of non-zeros, whole rows multiply faster than sparse ones merge.
+_DENSE_FROM = 1 / 16
+_MOST_DENSE_CELLS = 1 << 25
+
+
+class Product:
+    """`left @ right.T`, for two dense or two sparse matrices with a row per node."""
+
+    def __init__(self, left: Factor, right: Factor | None = None) -> None:
+        right = left if right is None else right
+        if _is_crowded(left) or _is_crowded(right):
+            left, right = (_dense(left),) * 2 if left is right else (_dense(left), _dense(right))
+        self.left, self.right = left, right
+
+    @cached_property
+    def T(self) -> "Product":
+        return Product(self.right, self.left)
+
+    def at(self, pairs: np.ndarray) -> Tensor:
+        """The entries at (m, 2) pairs of rows."""
+        if isinstance(self.left, Tensor):
+            sources, targets = torch.tensor(pairs.T, dtype=torch.int64)
+            return paired_dots(self.left, sources, self.right, targets)
+        return torch.from_numpy(row_overlaps(self.left, self.right, pairs))
+
+    def block(self, rows: np.ndarray) -> Tensor:
+        """These rows, whole."""
+        if isinstance(self.left, Tensor):
+            return linear(self.left[torch.tensor(rows)], self.right)
+        return _dense(self.left[rows] @ self._columns)
+
+    @cached_property
+    def _columns(self) -> sparse.csr_array:
+        return sparse.csr_array(self.right.T)
+
+
+def _is_crowded(factor: Factor) -> bool:
+    cells = factor.shape[0] * factor.shape[1]
+    return isinstance(factor, Tensor) or (cells <= _MOST_DENSE_CELLS and factor.nnz >= _DENSE_FROM * cells)
+
+
+def _dense(factor: Factor) -> Tensor:
+    return factor if isinstance(factor, Tensor) else torch.from_numpy(factor.toarray()).float()

@@ -1,0 +1,145 @@
+"""Training pairs, each described from a view of the graph that lacks the edge asked about."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from graphae.data.graph import Graph
+from graphae.data.splits import non_edges
+from graphae.messages import progress
+from graphae.nn.pair_parts import PairBatch
+from graphae.nn.pair_views import PairView
+from graphae.ops.overlap import row_overlaps
+from graphae.ops.pairs import Pairs
+from graphae.ops.sampling import NonEdges
+from graphae.ops.walks import selected, with_values
+
+_ENOUGH_POSITIVES = 50_000
+_NEGATIVES_PER_POSITIVE = 3
+_FEWEST_NEGATIVES = 1000
+_NEARBY_SHARE = 0.25
+_REVERSED_SHARE = 0.1
+_STEPS_PER_EPOCH = 20
+_BATCH_SIZES = (128, 1024)
+
+
+class Examples(NamedTuple):
+    """For each pair: its description, the content of its two ends, and its oversampling as a negative."""
+
+    descriptions: Tensor
+    contents: Tensor
+    oversampling: Tensor
+
+    @classmethod
+    def joined(cls, parts: list[Self], device: torch.device) -> Self:
+        return cls(*(torch.cat(column).to(device) for column in zip(*parts, strict=True)))
+
+    def draw(self, size: int) -> Self:
+        chosen = torch.randint(len(self.descriptions), (size,), device=self.descriptions.device)
+        return type(self)(*(column.index_select(0, chosen) for column in self))
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Edges that were hidden a fold at a time, and non-edges described from the same views."""
+
+    positives: Examples
+    negatives: Examples
+    mirror: Tensor
+    log_density: float
+
+    @classmethod
+    def deal(
+        cls,
+        graph: Graph,
+        view_of: Callable[[Graph], PairView],
+        mask_rate: float,
+        rng: np.random.Generator,
+        device: torch.device,
+    ) -> Self:
+        """Hide `mask_rate` of the edges at a time, until all have had a turn or there are enough."""
+        free = non_edges(graph)
+        size = min(math.ceil(mask_rate * graph.num_edges), _ENOUGH_POSITIVES)
+        dealt = rng.permutation(graph.num_edges)[:_ENOUGH_POSITIVES]
+        positives, negatives = [], []
+        for fold in progress(np.array_split(dealt, max(1, round(len(dealt) / size))), "describing pairs"):
+            visible = np.ones(graph.num_edges, bool)
+            visible[fold] = False
+            view, hidden = view_of(graph.with_edges(visible)), graph.edges[fold]
+            noise = _Noise(free, view.nearby)
+            drawn = noise.sample(max(_FEWEST_NEGATIVES, _NEGATIVES_PER_POSITIVE * len(fold)), rng)
+            positives.append(_examples(view, hidden, noise.oversampling(hidden)))
+            negatives.append(_examples(view, drawn, noise.oversampling(drawn)))
+            if graph.directed and not graph.bipartite:
+                # Uniform draws are almost never an edge's reverse, and so would not teach direction.
+                backwards = rng.choice(hidden, round(_REVERSED_SHARE * len(drawn)))[:, ::-1]
+                backwards = backwards[free.are_free(backwards)]
+                negatives.append(_examples(view, backwards, noise.oversampling(backwards)))
+        joined = Examples.joined(positives, device), Examples.joined(negatives, device)
+        return cls(*joined, view.terms.mirror, math.log(graph.num_edges / free.count))
+
+    def typical_descriptions(self) -> Tensor:
+        """Those of the positives and of as many negatives."""
+        return torch.cat(
+            [self.positives.descriptions, self.negatives.draw(len(self.positives.descriptions)).descriptions]
+        )
+
+    def epochs(self) -> Iterator[Iterator[PairBatch]]:
+        """Epochs of a fixed number of steps, each on as many positives as negatives."""
+        size = int(np.clip(len(self.positives.descriptions) // _STEPS_PER_EPOCH, *_BATCH_SIZES))
+        device = self.positives.descriptions.device
+        pairs = Pairs(torch.arange(4 * size, device=device).view(-1, 2).T, 4 * size)
+
+        def batch(step: int) -> PairBatch:
+            drawn = Examples.joined([self.positives.draw(size), self.negatives.draw(size)], device)
+            return PairBatch.without_edges(
+                drawn.contents.flatten(0, 1).float(),
+                positives=pairs[:size],
+                negatives=pairs[size:],
+                step=step,
+                descriptions=drawn.descriptions,
+                oversampling=drawn.oversampling,
+                log_density=self.log_density,
+            )
+
+        for first in count(step=_STEPS_PER_EPOCH):
+            yield map(batch, range(first, first + _STEPS_PER_EPOCH))
+
+
+class _Noise:
+    """Negatives: mostly uniform, and partly nearby pairs, which a large graph's uniform draws never are."""
+
+    def __init__(self, free: NonEdges, nearby: sparse.csr_array) -> None:
+        self.free = free
+        if len(free.sides[0]) < nearby.shape[0]:
+            starts = np.zeros(nearby.shape[0], bool)
+            starts[free.sides[0]] = True
+            nearby = selected(nearby, starts.repeat(np.diff(nearby.indptr)) & ~starts[nearby.indices])
+        self.nearby = with_values(nearby, np.ones(nearby.nnz, np.float32))
+
+    def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """About `size` pairs."""
+        near = round(_NEARBY_SHARE * size) if self.nearby.nnz else 0
+        entries = rng.integers(self.nearby.nnz, size=near)
+        pairs = np.stack([self.nearby.indptr.searchsorted(entries, "right") - 1, self.nearby.indices[entries]], axis=1)
+        return np.concatenate([self.free.sample(size - near, rng), pairs[self.free.are_free(pairs)]])
+
+    def oversampling(self, pairs: np.ndarray) -> np.ndarray:
+        identity = sparse.eye_array(self.nearby.shape[0], dtype=np.float32, format="csr")
+        ways = row_overlaps(self.nearby, identity, pairs)
+        if not self.free.edges.directed:
+            ways += row_overlaps(self.nearby, identity, pairs[:, ::-1])
+        return np.log1p(ways * (_NEARBY_SHARE / (1 - _NEARBY_SHARE) * self.free.count / max(1, self.nearby.nnz)))
+
+
+def _examples(view: PairView, pairs: np.ndarray, oversampling: np.ndarray) -> Examples:
+    pairs = np.ascontiguousarray(pairs)
+    contents = view.content[torch.from_numpy(pairs)].half()
+    return Examples(view.terms.at(pairs).contiguous(), contents, torch.from_numpy(oversampling))
