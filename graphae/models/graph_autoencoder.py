@@ -60,11 +60,10 @@ class GraphAutoencoder(GraphModel):
     def _hold_out(
         self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
     ) -> tuple[data.Graph, data.HeldOut | None]:
-        if self.patience is None:
+        available = VALIDATION_SHARE * graph.num_edges if validation is None else len(validation.positives)
+        if self.patience is None or available < FEWEST_VALIDATION_EDGES:
             return graph, None
-        if validation is None and VALIDATION_SHARE * graph.num_edges >= FEWEST_VALIDATION_EDGES:
-            return data.hold_out(graph, VALIDATION_SHARE, rng)
-        return graph, validation
+        return data.hold_out(graph, VALIDATION_SHARE, rng) if validation is None else (graph, validation)
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         whole = self._batch(graph)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from graphae.nn.autoencoder import Pass
-from graphae.nn.layers import GATConv, GATEConv, GCNConv, GINConv, SAGEConv
+from graphae.nn.layers import GATEConv, GINConv, SAGEConv, SparseGATConv, SparseGCNConv
 from graphae.ops.features import drop, to_dense
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
@@ -32,7 +32,7 @@ def graph_layers(
     heads: int = 1,
     attention_dropout: float = 0.0,
     weighted: bool = False,
-    attention: type[GATConv] = GATConv,
+    attention: type[SparseGATConv] = SparseGATConv,
 ) -> list[nn.Module]:
     """Layers from `widths[0]` to `widths[-1]`. "linear" is one GCN layer, which skips the widths between."""
 
@@ -41,9 +41,9 @@ def graph_layers(
         return attention(before, after // even_heads, even_heads, attention_dropout, 1 if weighted else None)
 
     if kind == "linear":
-        return [GCNConv(widths[0], widths[-1])]
+        return [SparseGCNConv(widths[0], widths[-1])]
     kinds: dict[str, Callable[[int, int], nn.Module]] = {
-        "gcn": GCNConv,
+        "gcn": SparseGCNConv,
         "gat": attend,
         "sage": SAGEConv,
         "gin": GINConv,

@@ -11,15 +11,14 @@ from graphae.ops.dense import dropout, linear
 from graphae.ops.features import Features, project, to_dense
 
 
-class GCNConv(pyg.GCNConv):
+# PyG reads a layer's source by its class name, so a subclass must not share its parent's.
+class SparseGCNConv(pyg.GCNConv):
     """PyG's layer, D^-1/2 (A + I) D^-1/2 X W + b, with a fast path for an `Adjacency`."""
 
     def __init__(self, in_channels: int, out_channels: int, bias: bool = True) -> None:
         super().__init__(in_channels, out_channels, bias=bias)
 
-    def forward(
-        self, x: Features, edge_index: Adjacency | Tensor, edge_weight: Tensor | None = None
-    ) -> Tensor:
+    def forward(self, x: Features, edge_index: Adjacency | Tensor, edge_weight: Tensor | None = None) -> Tensor:
         if not isinstance(edge_index, Adjacency):
             return super().forward(to_dense(x), edge_index, edge_weight)
         if isinstance(x, Tensor) and self.in_channels < self.out_channels:
@@ -27,7 +26,7 @@ class GCNConv(pyg.GCNConv):
         return _add_bias(edge_index.normalized @ project(x, self.lin.weight), self.bias)
 
 
-class GATConv(pyg.GATConv):
+class SparseGATConv(pyg.GATConv):
     """PyG's layer with concatenated heads, with a fast path for an `Adjacency`.
 
     With `edge_dim=1` the edge weights enter the attention logits.
@@ -75,19 +74,14 @@ class GATConv(pyg.GATConv):
         if self.lin_edge is None or adjacency.weights is None:
             return logits
         slopes = (self.lin_edge.weight.view_as(self.att_edge) * self.att_edge).sum(-1).flatten()
-        return (
-            logits
-            + slopes.index_select(0, pattern.rows % self.heads) * adjacency.mean_looped_weights[entries]
-        )
+        return logits + slopes.index_select(0, pattern.rows % self.heads) * adjacency.mean_looped_weights[entries]
 
 
-class ProximityGATConv(GATConv):
+class ProximityGATConv(SparseGATConv):
     """Attention whose logits are scaled by how readily a two-step walk joins the pair."""
 
     def _reweigh(self, logits: Tensor, adjacency: Adjacency, pattern: Pattern, entries: Tensor) -> Tensor:
-        return super()._reweigh(logits, adjacency, pattern, entries) * adjacency.proximity.index_select(
-            0, entries
-        )
+        return super()._reweigh(logits, adjacency, pattern, entries) * adjacency.proximity.index_select(0, entries)
 
 
 class SAGEConv(nn.Module):
@@ -99,9 +93,7 @@ class SAGEConv(nn.Module):
         self.neighbours = nn.Linear(in_channels, out_channels, bias=False)
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
-        return (
-            project(x, self.own.weight) + adjacency.mean @ project(x, self.neighbours.weight) + self.own.bias
-        )
+        return project(x, self.own.weight) + adjacency.mean @ project(x, self.neighbours.weight) + self.own.bias
 
 
 class GINConv(nn.Module):
@@ -130,9 +122,7 @@ class GATEConv(nn.Module):
     def forward(self, x: Features, adjacency: Adjacency) -> tuple[Tensor, Csr]:
         """The output, and the attention for the decoder to reuse."""
         messages, pattern = project(x, self.weight), adjacency.looped.pattern
-        shares = (
-            _edge_sums(F.linear(messages, self.vectors), pattern).sigmoid().exp() * adjacency.looped.values
-        )
+        shares = _edge_sums(F.linear(messages, self.vectors), pattern).sigmoid().exp() * adjacency.looped.values
         attention = Csr(pattern, shares).scaled(rows=pattern.row_sums(shares).reciprocal())
         return attention @ messages, attention
 

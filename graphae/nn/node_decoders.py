@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from graphae.nn.autoencoder import Pass
-from graphae.nn.layers import GATConv
+from graphae.nn.layers import SparseGATConv
 from graphae.nn.perceptron import Perceptron
 from graphae.ops.dense import linear
 
@@ -17,7 +17,7 @@ class AttentionDecoder(nn.Module):
     def __init__(self, dim: int, width: int, attention_dropout: float = 0.0) -> None:
         super().__init__()
         self.projection = nn.Linear(dim, dim, bias=False)
-        self.layer = GATConv(dim, width, dropout=attention_dropout)
+        self.layer = SparseGATConv(dim, width, dropout=attention_dropout)
 
     def forward(self, record: Pass) -> Tensor:
         codes, masked = record.code, record.visible.masked

@@ -1,0 +1,143 @@
+"""The commands as users call them."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+
+import networkx as nx
+import pandas as pd
+import pytest
+from toy_graphs import random_graph
+
+from graphae.cli import main
+
+IDS = ["007", "7", "NA", "a b", "9007199254740993"]
+
+
+@pytest.fixture
+def graphae(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        try:
+            main([str(argument) for argument in arguments])
+            code = 0
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return call
+
+
+def table(text):
+    return pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
+
+
+def write_edges(path, pairs):
+    pd.DataFrame(list(pairs), columns=["source", "target"]).to_csv(path, index=False)
+    return path
+
+
+def test_help_imports_nothing_heavy():
+    called = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "graphae", "--help"], capture_output=True, text=True, check=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in called.stderr.splitlines()}
+    assert "links" in called.stdout
+    assert not imported & {"torch", "pandas", "numpy", "scipy"}
+
+
+def test_models_lists_the_catalogue_and_a_models_settings(graphae):
+    assert {"name": "gae", "kind": "graph"}.items() <= json.loads(graphae("models", "--json")[1])[0].items()
+    assert "mask_rate" in graphae("models", "graphmae")[1]
+
+
+def test_every_output_spells_ids_as_the_file_does(graphae, tmp_path):
+    edges = write_edges(tmp_path / "edges.csv", zip(IDS, IDS[1:], strict=False))
+    assert list(table(graphae("embed", edges, "--dim", 2)[1])["id"]) == IDS
+    assert list(table(graphae("cluster", edges, "-k", 2)[1])["id"]) == IDS
+    assert list(table(graphae("links", edges, "--top", 1)[1])["source"]) == IDS
+
+
+def test_a_saved_model_answers_as_the_same_fit_does(graphae, tmp_path):
+    settings = ["--model", "vgae", "--set", "epochs=5", "--set", "hidden=8,8", "--seed", 3]
+    assert graphae("fit", "karate", *settings, "--out", "karate.graphae")[0] == 0
+    pairs = write_edges(tmp_path / "pairs.csv", [(5, 3), (0, 1), (5, 3)])
+    _, saved, _ = graphae("links", "karate", "--model", "karate.graphae", "--pairs", pairs)
+    assert saved == graphae("links", "karate", *settings, "--pairs", pairs)[1]
+    assert list(table(saved)["source"]) == ["5", "0", "5"]
+    assert list(
+        table(graphae("links", "karate", "--model", "karate.graphae", "--for", 4, 9, "--top", 2)[1])["source"]
+    ) == list("4499")
+
+
+def test_notes_go_to_standard_error_unless_quiet(graphae):
+    _, printed, said = graphae("links", "karate", "--best", 2)
+    assert (len(table(printed)), "default model" in said) == (2, True)
+    assert graphae("links", "karate", "--best", 2, "--quiet") == (0, printed, "")
+
+
+def test_evaluate_prints_json(graphae):
+    _, printed, _ = graphae(
+        "evaluate", "links", "les-miserables", "--model", "default", "gae", "--seeds", 2, "--set", "epochs=5", "--json"
+    )
+    figures = {(row["model"], row["metric"]): row for row in json.loads(printed)}
+    assert figures["default", "auc"]["mean"] > 0.7
+    assert "epochs=5" in figures["gae", "ap"]["protocol"]["models"]["gae"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("links karate --model vgea", "did you mean 'vgae'"),
+        ("links karate --model gae --set epoch=3", "did you mean 'epochs'"),
+        ("links karate --set epochs", "KEY=VALUE"),
+        ("links karate --top 3 --best 3", "one of"),
+        ("links karate --top 0", "at least one"),
+        ("links karate --top x", "--top"),
+        ("links karate --for nobody", "'nobody' is not in"),
+        ("links karate --model absent.graphae", "no model file"),
+        ("links karate --seed -1", "seed"),
+        ("links karate --device cuda:7", "not available"),
+        ("links complete.csv", "linked already"),
+        ("links complete.csv --out complete.csv", "is an input"),
+        ("links empty.csv", "empty.csv"),
+        ("evaluate links one.csv", "too few edges"),
+        ("cluster karate -k 35", "34"),
+        ("fit karate --out model.pt", ".graphae"),
+        ("lnks karate", "links"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_line(graphae, tmp_path, arguments, message):
+    write_edges(tmp_path / "complete.csv", nx.complete_graph(6).edges)
+    write_edges(tmp_path / "one.csv", [(1, 2)])
+    (tmp_path / "empty.csv").touch()
+    code, printed, said = graphae(*arguments.split(), "--quiet")
+    assert (code, printed, said.count("\n")) == (2, "", 1)
+    assert message in said
+
+
+def test_two_processes_with_one_seed_write_the_same_bytes(tmp_path):
+    edges = write_edges(tmp_path / "edges.csv", random_graph(4000, 20_000).edges.tolist())
+    commands = [
+        "links {} --for 1 2 3",
+        "cluster {} -k 5",
+        "embed {} --dim 16",
+        *(f"embed {{}} --model {name} --set epochs=4" for name in ("argva", "gaae", "maskgae", "graphmae")),
+    ]
+    code = "import sys; from graphae.cli import main; [main(command.split()) for command in sys.argv[1:]]"
+    first, second = (
+        subprocess.run(
+            [sys.executable, "-c", code, *(command.format(edges.name) for command in commands)],
+            cwd=tmp_path,
+            env=os.environ
+            | {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive", "PYTHONHASHSEED": salt},
+            capture_output=True,
+            check=True,
+        ).stdout
+        for salt in "12"
+    )
+    assert first.count(b"\n") > 6 * 3900
+    assert first == second
