@@ -14,6 +14,7 @@ from graphae.data.limits import check_limit
 from graphae.data.table import Column, Table
 from graphae.messages import InputError, note
 
+_SAMPLE = 1000
 _WEIGHT_MEND = "correct it, or pass --weight none"
 _TIME_MEND = "pass --time none"
 # Whole numbers this large in an unnamed column are seconds since 1970, not weights.
@@ -108,17 +109,35 @@ def endpoints(table: Table, options: EdgeOptions) -> tuple[int, int]:
     ends = next(free) if source is None else source, next(free) if target is None else target
     if ends[0] == ends[1]:
         raise InputError(f"{table.name}: --source and --target are the same column; name two")
+    if target is None and not usual:
+        _refuse_lists(table, *ends)
     return ends
+
+
+def _refuse_lists(table: Table, source: int, target: int) -> None:
+    sources, targets = (np.asarray(pc.match_substring(table.text(end)[:_SAMPLE], ";")) for end in (source, target))
+    if not sources.any():
+        table.require(~targets, target, f"is a list; pass --references {target}, or --target {target} if it is one id")
 
 
 def usual_endpoints(table: Table) -> tuple[int, int] | None:
     if not table.has_header:
-        return None
+        return (0, 2) if _holds_triples(table) else None
     found = names.named_endpoints(table.names)
     # Start and end are as often an edge's times, and a and b anything at all.
     if found and names.plain(table.names[found[0]]) not in ("start", "left", "row", "a"):
         return found
     return names.numbered_endpoints(table.names) or names.two_kinds(table.names) or found
+
+
+def _holds_triples(table: Table) -> bool:
+    """Whether rows read as "a -> b" or "ann knows bob"."""
+    if len(table.names) < 3:
+        return False
+    left, middle, right = (set(table.text(column)[:_SAMPLE].to_pylist()) for column in range(3))
+    are_signs = not any(map(str.isalnum, "".join(middle)))
+    recur = not values.looks_numeric(pa.array(list(left & right), pa.string())).all()
+    return not middle & (left | right) and (are_signs or recur)
 
 
 def connect(
@@ -172,14 +191,20 @@ def _weight_and_time(table: Table, options: EdgeOptions, ends: tuple[int, ...]) 
     given = [None if it is None or is_off(it) else table.position(it) for it in asked]
     taken = [*ends, *given]
     found = [table.find(names.WEIGHT, taken), table.find(names.TIME, taken)]
+    if len(table) and found[0] is not None and _is_blank(table.cells[found[0]]):
+        found[0] = None
     if not table.has_header:
         for column in [column for column in range(len(table.names)) if column not in taken][:2]:
-            sample = table.text(column)[:1000]
+            sample = table.text(column)[:_SAMPLE]
             if values.looks_dated(sample).mean() > 0.5 or _are_timestamps(table, column):
                 found[1] = column
             elif column == 2 and values.looks_numeric(sample).mean() >= 0.5:
                 found[0] = column
     return [auto if it is None else column for it, column, auto in zip(asked, given, found, strict=True)]
+
+
+def _is_blank(cells: pa.ChunkedArray) -> bool:
+    return cells[0].as_py() in ("", None) and len(cells.unique()) == 1
 
 
 def _are_timestamps(table: Table, column: int) -> bool:
@@ -197,7 +222,7 @@ def _weights(table: Table, column: int) -> np.ndarray | None:
 
 def _times(table: Table, column: int, asked_for: bool) -> np.ndarray | None:
     try:
-        if values.looks_numeric(table.text(column)[:1000]).mean() > 0.5:
+        if values.looks_numeric(table.text(column)[:_SAMPLE]).mean() > 0.5:
             times = values.numbers(table, column, f"correct it, or {_TIME_MEND}")
         else:
             times = values.dates(table, column, _TIME_MEND)

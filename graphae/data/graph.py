@@ -16,6 +16,8 @@ from graphae.data.encoding import FeatureEncoding, RawFeatures
 from graphae.messages import InputError
 from graphae.ops.sampling import pair_keys
 
+# Temporaries of this many rows stay in cache, where whole columns would each take fresh memory.
+_BATCH = 1 << 16
 _PER_EDGE = ("edges", "weights", "times", "edge_types")
 
 
@@ -81,7 +83,9 @@ class Graph:
         Repeats of an edge become one edge with their largest weight, earliest time and first type.
         """
         pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
-        keys = pair_keys(pairs, len(ids), directed)
+        keys = np.empty(len(pairs), dtype=np.int64)
+        for start in range(0, len(pairs), _BATCH):
+            keys[start : start + _BATCH] = pair_keys(pairs[start : start + _BATCH], len(ids), directed)
         keys[pairs[:, 0] == pairs[:, 1]] = -1
         if weights is None and times is None and edge_types is None:
             keys.sort()

@@ -62,13 +62,19 @@ def as_text(ids: np.ndarray) -> pa.Array:
     return pa.array(list(map(str, ids)) if ids.dtype == object else ids).cast(pa.string())
 
 
+def _table(columns: tuple[pa.ChunkedArray, ...]) -> pa.Table:
+    return pa.table(list(columns), [f"c{side}" for side in range(len(columns))])
+
+
 def _cells_at(columns: tuple[pa.ChunkedArray, ...], positions: np.ndarray) -> pa.Array:
-    """The cells at these positions, counted row by row."""
+    """The cells at these sorted positions, counted row by row. A whole column's `take` would copy it first."""
     rows, sides = np.divmod(positions, len(columns))
-    stacked = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.string())
-    if stacked.nbytes >= 2**31:
-        stacked = stacked.cast(pa.large_string())
-    return stacked.take(sides * len(columns[0]) + rows).combine_chunks().cast(pa.string())
+    found, start = [pa.array([], pa.string())], 0
+    for batch in _table(columns).to_batches():
+        here = slice(*rows.searchsorted([start, start + len(batch)]))
+        found.append(pa.concat_arrays(batch.columns).take(sides[here] * len(batch) + rows[here] - start))
+        start += len(batch)
+    return pa.concat_arrays(found)
 
 
 def _number_by_dictionary(columns: tuple[pa.ChunkedArray, ...]) -> tuple[pa.Array, np.ndarray]:
@@ -117,8 +123,7 @@ def _slots(columns: tuple[pa.ChunkedArray, ...], bits: int) -> Iterator[np.ndarr
     """The top bits of each cell's hash, row by row, in batches."""
     import duckdb
 
-    cells = pa.table(list(columns), [f"c{side}" for side in range(len(columns))])
     with duckdb.connect() as connection:
-        hashes = connection.from_arrow(cells).select(f"(hash(columns(*)) >> {64 - bits})::integer")
+        hashes = connection.from_arrow(_table(columns)).select(f"(hash(columns(*)) >> {64 - bits})::integer")
         for batch in pa.RecordBatchReader.from_stream(hashes):
             yield np.column_stack([np.asarray(side) for side in batch.columns]).ravel()

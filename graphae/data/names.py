@@ -74,9 +74,16 @@ def is_edge_header(cells: list[str]) -> bool:
     return ends is not None and all(len(cells[end]) > 1 for end in ends)
 
 
+def is_unmistakable_header(cells: list[str]) -> bool:
+    """Unlike head,tail, which may be an edge between two words."""
+    ends = named_endpoints(cells)
+    return ends is not None and stem(cells[ends[0]]) in ("source", "src", "from")
+
+
 def named_endpoints(names: list[str]) -> tuple[int, int] | None:
     """The positions of a usual pair of names for an edge's ends, such as source and target."""
-    for spellings in (list(map(plain, names)), list(map(stem, names))):
+    plains = list(map(plain, names))
+    for spellings in (plains, [name.removesuffix("id") for name in plains], list(map(stem, names))):
         for start, end in ENDPOINTS:
             if start in spellings and end in spellings:
                 return spellings.index(start), spellings.index(end)

@@ -87,11 +87,12 @@ def grouped(columns: dict[str, str]) -> list[str]:
     """A phrase for each fate of columns, so that a thousand alike take one."""
     by_fate: dict[str, list[str]] = {}
     for name, fate in columns.items():
-        by_fate.setdefault(fate, []).append(name or "(unnamed)")
+        by_fate.setdefault(fate, []).append(name)
     return [f"{_few(names)}: {fate}" for fate, names in by_fate.items()]
 
 
 def _few(names: list[str]) -> str:
+    names = [name or "(unnamed)" for name in names]
     return ", ".join(names) if len(names) <= 8 else f"{names[0]} to {names[-1]} ({len(names):,} columns)"
 
 

@@ -91,6 +91,8 @@ class _Reader:
                 note(f"{self.source.name}: row {self.line}, {title!r}, is a title and is skipped")
             self.skipped["comment" if isinstance(cells, str) else "title" if any(cells) else "blank"] += taken
             self.line, start = self.line + taken, lines.tell()
+        if self.dialect.row_names:
+            return f"row{self.dialect.delimiter}{block[start:]}"
         return block[start:] or self.dialect.simplified(self._next_block())
 
     def _read_regular(self, block: str) -> bool:

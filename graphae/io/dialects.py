@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, product
 
 from graphae.data import names
 from graphae.data.limits import LIMITS
@@ -34,6 +35,7 @@ class Dialect:
         width: How many cells a row has; `filled` of them come before any empty ones that end every row.
         numeric_ids: Whether rows start with numbers, so that one that starts with a mark is a comment.
         attributes: Whether rows end with a dictionary, as networkx's `write_edgelist` leaves them.
+        row_names: Whether the header lacks a cell for the rows' names, as R's `write.table` leaves it.
         titles: How many lines with text stand above the table.
     """
 
@@ -42,6 +44,7 @@ class Dialect:
     filled: int = 0
     numeric_ids: bool = False
     attributes: bool = False
+    row_names: bool = False
     titles: int = 0
 
     @property
@@ -54,7 +57,10 @@ class Dialect:
             text = re.sub(r"\{.*?'weight': (?:np\.\w+\()?([^,)}]+).*\}", r"\1", text)
             text = re.sub(r" \{.*\}", " 1", text)
         if self.separator == SPACES:
-            return text.replace("\t", " ").replace(" \n", "\n")
+            text = text.replace("\t", " ")
+            while '"' not in text and "  " in text:
+                text = text.replace("  ", " ")
+            return text.replace(" \n", "\n").replace("\n ", "\n").lstrip(" ")
         return text.replace(self.separator, "\t") if len(self.separator) > 1 else text
 
     def is_comment(self, line: str) -> bool:
@@ -70,32 +76,37 @@ class Dialect:
     def records(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str] | str]]:
         """How many lines each record takes, and its cells; for a comment, its text.
 
-        An unclosed quote gives a last record that takes -1 lines.
+        A record with an unclosed quote takes -1 lines.
         """
         source = iter(lines)
-        taken = 0
+        taken: list[str] = []
 
         def record_lines(first: str) -> Iterator[str]:
-            nonlocal taken
-            yield first.strip(" \n") + "\n" if self.separator == SPACES else first
-            for line in source:
-                taken += 1
+            for line in chain([first], source):
+                taken.append(line)
                 yield line
-            taken = -1
 
         for line in source:
-            taken = 1
             if self.is_comment(line):
                 yield 1, line.strip()
             elif '"' in line:
+                taken.clear()
                 cells = next(self._reader(record_lines(line)))
-                yield taken, [cell.strip() for cell in cells]
+                is_sound = not any("\n" in cell for cell in cells) or self._closes_its_quotes(taken)
+                yield len(taken) if is_sound else -1, [cell.strip() for cell in cells]
             else:
                 cells = line.split(self.delimiter)
                 yield 1, [it for cell in cells if (it := cell.strip()) or self.separator != SPACES]
 
-    def _reader(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+    def _closes_its_quotes(self, lines: list[str]) -> bool:
+        """Else a stray quote would swallow the rows up to the next one."""
+        try:
+            return bool(list(self._reader(lines, strict=True)))
+        except csv.Error:
+            return False
+
+    def _reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
 
 
 def find_dialect(lines: list[str], separator: str | None) -> Dialect:
@@ -119,6 +130,8 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     numeric_ids = bool(starts) and all(map(_NUMBER.fullmatch, starts[len(starts) > 1 :]))
     dialect = replace(dialect, width=width, numeric_ids=numeric_ids and sample is unmarked)
     rows = _rows(dialect, lines) or [[""] * width]
+    if len(rows[0]) == width - 1 > 1 and lines[0].startswith('"') and all(len(it) == width for it in rows[1:]):
+        return replace(dialect, filled=width, row_names=True)
     titles = _count_titles(rows, dialect)
     if names.is_edge_header(rows[titles]):
         width = len(rows[titles])
@@ -132,6 +145,10 @@ def _likeliest(lines: list[str]) -> Dialect:
     numeric = list(filter(_SPACED_NUMBERS.fullmatch, lines))
     if len(numeric) >= len(lines) - 1 and any(" " in line for line in numeric):
         return Dialect(SPACES)
+
+    for line, separator in product(lines[:_MOST_TITLES], _SEPARATORS):
+        if separator in line and names.is_unmistakable_header(Dialect(separator).split(line)):
+            return Dialect(separator)
 
     def regularity(separator: str) -> float:
         rows = _rows(Dialect(separator), lines) if any(separator in line for line in lines) else []
@@ -158,17 +175,19 @@ def _filled(row: list[str]) -> int:
 
 def _count_titles(rows: list[list[str]], dialect: Dialect) -> int:
     """Lines above a header are titles if they are not shaped like rows. Elsewhere only plain prose is."""
+    headers = []
     for position, row in enumerate(rows[:_MOST_TITLES]):
-        is_sure = names.is_edge_header(row) or names.words_of(row[0])[-1:] == ["id"]
-        is_likely = all(row[1:]) and any(map(names.is_heading, row))
+        is_sure = names.is_unmistakable_header(row) or names.words_of(row[0])[-1:] == ["id"]
         if len(row) == dialect.width:
-            is_header = is_sure or is_likely
+            is_header = is_sure or (all(row[1:]) and any(map(names.is_heading, row)))
         else:
-            is_header = dialect.separator != SPACES and names.is_edge_header(row[:2])
+            is_header = names.is_edge_header(row if dialect.separator != SPACES else row[:2])
         # A sure header may have one row of group names above it.
         like_rows = sum(len(above) == len(row) and sum(map(bool, above)) > 1 for above in rows[:position])
         if is_header and like_rows <= is_sure:
-            return position
+            headers.append((not is_sure, position))
+    if headers:
+        return min(headers)[1]
     is_numeric = _starts_with_numbers(rows)
     for position, row in enumerate(rows[:_MOST_TITLES]):
         is_lone = sum(map(bool, row)) == 1 < dialect.width

@@ -17,16 +17,14 @@ from graphae.messages import note
 
 def graph_from_table(table: Table, options: EdgeOptions) -> tuple[Graph, Table | None, int | None]:
     """The graph; for a bibliography also the table of its papers, and the column of their ids."""
-    is_unspoken = options.target is None and usual_endpoints(table) is None
-    listing = table.find(names.REFERENCES) if is_unspoken else None
-    if options.references is not None or listing is not None:
-        listing = listing if options.references is None else table.position(options.references)
-        assert listing is not None
+    listing = None if options.references is None else table.position(options.references)
+    if listing is None and options.target is None and usual_endpoints(table) is None:
+        listing = table.find(names.REFERENCES)
+    if listing is not None:
         graph, key = graph_from_references(table, listing, options)
         return graph, table.without(listing), key - (key > listing)
-    if options.source is None and options.target is None and (graph_of_square := _from_square(table, options)):
-        return graph_of_square, None, None
-    return _from_edge_list(table, options), None, None
+    square = _from_square(table, options) if options.source is None and options.target is None else None
+    return square or _from_edge_list(table, options), None, None
 
 
 def _from_edge_list(table: Table, options: EdgeOptions) -> Graph:

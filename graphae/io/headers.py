@@ -16,8 +16,8 @@ from graphae.messages import InputError, note
 
 _SAMPLE_ROWS = 1000
 _SAMPLE_COLUMNS = 30
-# In fewer rows than this, a pair that shares no id with the others is nothing strange.
-_ROWS_TO_JUDGE = 10
+# In so few rows, a pair that shares no id with the others is nothing strange.
+_ROWS_TO_JUDGE = 3
 
 
 def with_header(table: Table, dialect: Dialect, header: bool | None, ids: pa.Array | None) -> Table:
@@ -43,7 +43,7 @@ def _refuse_late_header(table: Table, first: list[str]) -> None:
     if len(first) < 2 or names.is_edge_header(first):
         return
     for row, cells in enumerate(zip(*(column[:20].to_pylist() for column in table.cells.columns[:2]), strict=True)):
-        if tuple(map(names.plain, cells)) in (("source", "target"), ("from", "to")):
+        if names.is_unmistakable_header(list(cells)):
             raise table.error(row, 0, "starts a header; delete the lines above it, or pass --no-header")
 
 
@@ -110,10 +110,11 @@ def _is_header_of_words(table: Table, first: list[str], body: list[pa.ChunkedArr
     is_lettered = names.named_endpoints(first) and pc.min(pc.utf8_length(body[0])).as_py() not in (1, None)
     if headings > 1 or is_numbered or is_lettered or (is_unlike and headings):
         return True
-    if len(table) > 3 and is_unlike:
+    if len(table) > _ROWS_TO_JUDGE and is_unlike:
         note(f"{table.name}: {', '.join(first[:2])} is taken as the header (--no-header if it is an edge)")
         return True
-    if not headings and (len(table) < _ROWS_TO_JUDGE or _lone_pairs_are_common(table)):
+    are_codes = any(re.search(r"\d|^[ -~]?$", cell) for cell in first[:2])
+    if are_codes or (not headings and (len(table) <= _ROWS_TO_JUDGE or _lone_pairs_are_common(table))):
         return False
     raise InputError(
         f"{table.name}, row {table.rows[0]}: {', '.join(first[:2])} may be a header or an edge; "

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from graphae.io.sources import Source
 from graphae.messages import InputError, note, unknown
 
 MATRIX_FILES = (".mtx", ".mm", ".npy", ".npz", ".mat")
+_MARKET_TEXT = re.compile(rb"(\s*%[^\0\n]*\n)*[\d \t\n.eE+-]*")
 _ADJACENCY = ("adjacency", "adj", "adjmatrix", "a", "net", "network", "graph", "w")
 _FEATURES = ("features", "feature", "attributes", "attr", "attrmatrix", "x", "fea", "vectors")
 _LABELS = ("labels", "label", "gnd", "y", "class")
@@ -97,6 +99,10 @@ def _read_matrix_market(source: Source) -> Any:
     from scipy.io import mminfo, mmread
 
     content = source.text().rstrip().encode() + b"\n"
+    # SciPy's reader takes 1,5 for 1, and crashes on a NUL.
+    if (sound := _MARKET_TEXT.match(content)) and sound.end() < len(content):
+        row = content.count(b"\n", 0, sound.end()) + 1
+        raise InputError(f"{source.name}, row {row}: this is not numbers; write them as 1 2 0.5, and comments first")
     height, width, entries, layout, _, _ = mminfo(io.BytesIO(content))
     _check_shape(source, (height, width), dense=layout == "array")
     if entries > len(content):

@@ -152,6 +152,8 @@ def test_what_other_programs_write(write, name, content, expected):
         ("a.json", '{"1": [2, 3]}', "give it as --features"),
         ("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 -1\n", "row 1, column 2: -1 is not"),
         ("a.jsonl", '{"source": 1, "target": 2}\n\n{"source": }\n', "line 3"),
+        ("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1,5\n", "row 3: this is not numbers"),
+        ("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1\0\n", "row 3: this is not numbers"),
         ("a.gpickle", "anything", "call as_graph"),
         ("a.parquet", "a,b\n", "not valid Parquet"),
         ("a.txt", '<?xml version="1.0"?>\n<graphml a="b">\n<graph c="d">\n', "give it its format's extension"),
