@@ -15,6 +15,7 @@ from graphae.cli.evaluation import evaluate
 from graphae.cli.info import info
 from graphae.cli.links import links
 from graphae.cli.models import fit, models
+from graphae.cli.run import run
 
 app = App(
     name="graphae",
@@ -25,7 +26,7 @@ app = App(
     result_action="return_none",
     suppress_keyboard_interrupt=False,
 )
-for place, command in enumerate([links, cluster, embed, similar, fit, evaluate, info, models]):
+for place, command in enumerate([run, links, cluster, embed, similar, fit, evaluate, info, models]):
     app.command(command, sort_key=place)
 
 

@@ -29,7 +29,7 @@ def write_graphml(
     """
     graph = as_graph(graph)
     check_output(path, graph.files, suffixes=[".graphml"])
-    _check_spelling(graph)
+    check_spelling(graph)
     nodes = pd.DataFrame({"label": list(map(str, graph.ids)), "type": graph.node_types, "class": graph.labels})
     nodes = nodes.dropna(axis=1, how="all")
     if clusters is not None:
@@ -42,7 +42,7 @@ def write_graphml(
         file.writelines(_document(graph, nodes, edges))
 
 
-def _check_spelling(graph: Graph) -> None:
+def check_spelling(graph: Graph) -> None:
     for key in filter(_NOT_XML.search, graph.keys):
         raise InputError(f"GraphML cannot hold the control character in the id {key!r}; rename that node")
 

@@ -1,0 +1,167 @@
+"use strict";
+
+const FONT = { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#39434f" };
+const INK = "#1b2430";
+const MOST_SVG_POINTS = 5000;
+const MOST_MATCHES_LISTED = 8;
+const MOST_MATCHES_RINGED = 100;
+const TYPING_PAUSE_MS = 200;
+const byId = (id) => document.getElementById(id);
+
+// Plotly reads a little HTML in its texts, so users' text goes to it as entities.
+const asText = (text) => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
+const shortened = (text) => (text.length > 28 ? `${text.slice(0, 27)}…` : text);
+
+async function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+class NodeMap {
+  constructor(data) {
+    this.data = data;
+    this.type = data.ids.length > MOST_SVG_POINTS ? "scattergl" : "scatter";
+    this.searchable = data.ids.map((id) => id.toLowerCase());
+    this.matches = [];
+    this.chosen = null;
+  }
+
+  async start() {
+    await this.draw();
+    byId("map").on("plotly_hover", ({ points, event }) => this.showTooltip(points[0].customdata, event));
+    byId("map").on("plotly_unhover", () => (byId("tooltip").hidden = true));
+    byId("colouring").addEventListener("change", () => this.draw());
+    byId("search").addEventListener("input", ({ target }) => {
+      clearTimeout(this.pendingSearch);
+      this.pendingSearch = setTimeout(() => this.search(target.value.trim().toLowerCase()), TYPING_PAUSE_MS);
+    });
+  }
+
+  draw() {
+    const layout = {
+      font: FONT,
+      margin: { t: 0, r: 0, b: 0, l: 0 },
+      xaxis: { visible: false },
+      yaxis: { visible: false },
+      legend: { y: 0.5, itemsizing: "constant" },
+      dragmode: "pan",
+      hovermode: "closest",
+      uirevision: `node ${this.chosen}`, // the zoom is kept until another node is chosen, which may be out of view
+      annotations: this.chosen === null ? [] : [this.callout(this.chosen)],
+    };
+    const config = {
+      responsive: true,
+      scrollZoom: true,
+      displaylogo: false,
+      modeBarButtons: [["zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]],
+    };
+    const traces = [
+      this.lines("edges", this.data.edges, { color: "rgba(120, 132, 150, 0.22)", width: 1 }),
+      this.lines("best new links", this.data.predicted, { color: INK, width: 1.4, dash: "dot" }),
+      ...this.groups(this.data.colourings[byId("colouring").value]),
+      this.rings(),
+      this.names(),
+    ];
+    return Plotly.react("map", traces, layout, config);
+  }
+
+  places(rows) {
+    const along = (axis) => rows.map((row) => axis[row] ?? null);
+    return { type: this.type, x: along(this.data.x), y: along(this.data.y) };
+  }
+
+  lines(name, pairs, line) {
+    const rows = pairs.flatMap((pair) => [...pair, null]);
+    return { ...this.places(rows), name, line, mode: "lines", hoverinfo: "skip", legendrank: 2000 };
+  }
+
+  groups({ codes, legend }) {
+    const { ids, degrees, named } = this.data;
+    const members = legend.map(() => []);
+    codes.forEach((code, row) => members[Math.min(code, legend.length - 1)].push(row));
+    const size = Math.min(9, Math.max(2, 45 / ids.length ** 0.28));
+    return legend.map(({ name, colour }, code) => ({
+      ...this.places(members[code]),
+      name: asText(shortened(name)),
+      customdata: members[code],
+      hoverinfo: "none",
+      mode: "markers",
+      marker: {
+        color: colour,
+        opacity: 0.9,
+        size: named.length ? members[code].map((row) => size + Math.min(14, degrees[row] / 2)) : size,
+        line: { color: "white", width: named.length ? 1 : 0 },
+      },
+    }));
+  }
+
+  rings() {
+    const marker = { symbol: "circle-open", size: 18, color: INK, line: { width: 2 } };
+    const rows = this.matches.slice(0, MOST_MATCHES_RINGED);
+    return { ...this.places(rows), marker, mode: "markers", hoverinfo: "skip", showlegend: false };
+  }
+
+  names() {
+    const { ids, named } = this.data;
+    const text = named.map((row) => asText(shortened(ids[row])));
+    const look = { marker: { size: 14, opacity: 0 }, textposition: "top center", textfont: { shadow: "auto" } };
+    return { ...this.places(named), text, mode: "markers+text", hoverinfo: "skip", showlegend: false, ...look };
+  }
+
+  callout(row) {
+    const text = this.describe(row).map((line) => asText(shortened(line))).join("<br>");
+    const look = { align: "left", bgcolor: "white", bordercolor: INK, borderpad: 5, arrowwidth: 1, standoff: 9 };
+    return { x: this.data.x[row], y: this.data.y[row], text, ay: this.data.y[row] > this.data.side / 2 ? 70 : -70, ...look };
+  }
+
+  describe(row) {
+    const groups = Object.entries(this.data.colourings).map(([kind, it]) => `${kind}: ${it.names[it.codes[row]]}`);
+    return [this.data.ids[row], ...groups, `edges: ${this.data.degrees[row]}`];
+  }
+
+  showTooltip(row, { clientX, clientY }) {
+    Object.assign(byId("tooltip"), { textContent: this.describe(row).join("\n"), hidden: false });
+    Object.assign(byId("tooltip").style, { left: `${clientX + 14}px`, top: `${clientY + 14}px` });
+  }
+
+  search(query) {
+    const ids = this.searchable;
+    const found = query ? [...ids.keys()].filter((row) => ids[row].includes(query)) : [];
+    this.matches = found.sort((a, b) => ids[a].length - ids[b].length);
+    const buttons = this.matches.slice(0, MOST_MATCHES_LISTED).map((row) =>
+      Object.assign(document.createElement("button"), {
+        textContent: this.data.ids[row],
+        onclick: () => this.choose(row),
+      }),
+    );
+    byId("matches").replaceChildren(query && `${found.length.toLocaleString("en")} found`, ...buttons);
+    this.choose(this.matches[0] ?? null);
+  }
+
+  choose(row) {
+    this.chosen = row;
+    this.draw();
+  }
+}
+
+function drawCurve(element, { loss, validation }) {
+  const line = (y, name, color, yaxis) => ({ y, x0: 1, name, yaxis, mode: "lines", line: { color } });
+  const layout = {
+    font: FONT,
+    margin: { t: 28, r: 44, b: 40, l: 44 },
+    xaxis: { title: { text: "epoch" }, showgrid: false },
+    yaxis2: { overlaying: "y", side: "right", showgrid: false, tickmode: "auto", visible: validation.length > 0 },
+    showlegend: true,
+    legend: { orientation: "h", y: 1, yanchor: "bottom" },
+    dragmode: false,
+    hovermode: "x",
+  };
+  const traces = [line(loss, "loss", "#2f62c9", "y"), line(validation, "validation score (right)", "#e8833a", "y2")];
+  return Plotly.newPlot(element, traces, layout, { responsive: true, displayModeBar: false });
+}
+
+unpack(byId("data").textContent).then(async ({ map, curves }) => {
+  await new NodeMap(map).start();
+  document.querySelectorAll(".curve").forEach((element, place) => drawCurve(element, curves[place]));
+  document.body.dataset.ready = "";
+});

@@ -1,0 +1,88 @@
+"""`run`: a graph in, a folder of results out."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from graphae.data.convert import as_graph
+from graphae.io.atomic import replacing_all
+from graphae.io.gephi import check_spelling, write_graphml
+from graphae.io.write import Location, check_folder, write_table
+from graphae.messages import InputError, note
+from graphae.report.page import is_report, write_report
+from graphae.report.words import summary
+from graphae.tasks.analysis import TASKS, Analysis, ModelChoices, analyse
+
+REPORT = "report.html"
+FILES = (
+    "links.csv",
+    "clusters.csv",
+    "embeddings.parquet",
+    "evaluation.csv",
+    "graph.graphml",
+    *(f"{task}.graphae" for task in TASKS),
+    REPORT,
+)
+_DEFAULT_FOLDER = "graphae-out"
+# More predicted links than this share of the edges would bury the graph in a drawing.
+_PREDICTED_SHARE = 0.05
+
+
+def run(
+    graph: Any,
+    out: Location | None = None,
+    *,
+    k: int | None = None,
+    model: ModelChoices = None,
+    seed: int | None = None,
+) -> Analysis:
+    """Find links, clusters and embeddings, and write them with their models and report.html.
+
+    Args:
+        out: The folder, where an earlier run's results are replaced. By default a new one: graphae-out, or else
+            graphae-out-2 and so on.
+        k: How many clusters; by default it is chosen.
+        model: One model for every task, or a dict with some of "links", "clusters" and "embeddings".
+    """
+    graph = as_graph(graph)
+    folder = results_folder(out, graph.files)
+    analysis = analyse(graph, k, model, seed)
+    writers = _writers(analysis)
+    with replacing_all(folder, writers) as drafts:
+        for name, write in writers.items():
+            write(drafts[name])
+    for outdated in set(FILES) - writers.keys():
+        (folder / outdated).unlink(missing_ok=True)
+    note("\n".join(["", *summary(analysis), f"Wrote {', '.join(writers)} to {folder}", f"Open {folder / REPORT}"]))
+    return analysis
+
+
+def results_folder(out: Location | None, inputs: tuple[Path, ...]) -> Path:
+    """The folder to write to, once it is sure that nothing but an earlier run's results would be replaced."""
+    numbered = (Path(_DEFAULT_FOLDER + (f"-{number}" if number > 1 else "")) for number in count(1))
+    folder = next(folder for folder in numbered if not folder.exists()) if out is None else Path(out)
+    check_folder(folder, FILES, inputs)
+    taken = [name for name in FILES if (folder / name).exists()]
+    if taken and not is_report(folder / REPORT):
+        raise InputError(f"{folder / taken[0]} is not from an earlier run, and would be lost; choose another folder")
+    return folder
+
+
+def _writers(analysis: Analysis) -> dict[str, Callable[[Path], None]]:
+    tables = {"links.csv": analysis.links, "clusters.csv": analysis.clusters, "evaluation.csv": analysis.evaluation}
+    writers: dict[str, Callable[[Path], None]] = {
+        **{name: partial(write_table, table) for name, table in tables.items() if table is not None},
+        **{f"{task}.graphae": model.save for task, model in analysis.models.items()},
+        "embeddings.parquet": analysis.embeddings.save,
+        REPORT: partial(write_report, analysis),
+    }
+    try:
+        check_spelling(analysis.graph)
+    except InputError as error:
+        note(f"No graph.graphml: {error}")
+    else:
+        links = analysis.best_links(max(10, round(_PREDICTED_SHARE * analysis.graph.num_edges)))
+        writers["graph.graphml"] = partial(write_graphml, analysis.graph, clusters=analysis.clusters, links=links)
+    return {name: writers[name] for name in FILES if name in writers}

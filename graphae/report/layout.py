@@ -1,0 +1,68 @@
+"""Places for embeddings on a plane, where nodes with alike vectors lie together.
+
+Landmarks are drawn to their nearest neighbours and pushed from random others, as in UMAP (McInnes, Healy and
+Melville, 2018). Any other node goes beside its nearest landmarks. A place is a complex number.
+"""
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+_LANDMARKS = 5000
+_COMPONENTS = 32
+_NEIGHBOURS = 12
+_STRANGERS = 24
+_EPOCHS = 200
+_ROWS_PER_BLOCK = 1024
+
+
+def map_positions(vectors: np.ndarray, seed: int = 0) -> np.ndarray:
+    """(n, 2) positions between 0 and 1. Only nearness means anything in them."""
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(len(vectors))
+    points = _principal_components(torch.from_numpy(vectors[order]))
+    count = min(len(points), _LANDMARKS)
+    nearest = _nearest(points, points[:count], min(_NEIGHBOURS, 2 + count // 6))
+    start = F.pad(points[:count], (0, 1)).numpy()
+    landmarks = _settle(start[:, 0] + 1j * start[:, 1], nearest[:count], rng)
+    places = np.concatenate([landmarks, _beside(landmarks[nearest[count:]], rng)])[np.argsort(order)]
+    positions = np.column_stack([places.real, places.imag])
+    return (positions - positions.min(axis=0)) / np.ptp(positions, axis=0)
+
+
+def _principal_components(vectors: torch.Tensor) -> torch.Tensor:
+    centred = F.normalize(vectors)
+    centred -= centred.mean(dim=0)
+    sample = centred[:_LANDMARKS]
+    return centred @ torch.linalg.eigh((sample.T @ sample).double()).eigenvectors.flip(1)[:, :_COMPONENTS].float()
+
+
+def _nearest(points: torch.Tensor, landmarks: torch.Tensor, count: int) -> np.ndarray:
+    half_squares = landmarks.square().sum(dim=1) / 2
+    closeness = (torch.addmm(-half_squares, block, landmarks.T) for block in points.split(_ROWS_PER_BLOCK))
+    return torch.cat([block.topk(count).indices for block in closeness]).numpy()
+
+
+def _settle(start: np.ndarray, neighbours: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    size, ends = len(start), neighbours.ravel()
+    places = (10 * start + _jitter(size, rng) / 10).astype(np.complex64)
+    ties = neighbours.shape[1] + np.bincount(ends, minlength=size)
+    for step in np.linspace(4, 0, _EPOCHS, endpoint=False):
+        gaps = places[neighbours] - places[:, None]
+        pulls = gaps / (1 + np.abs(gaps) ** 2)
+        pulled_back = np.bincount(ends, pulls.real.ravel(), size) + 1j * np.bincount(ends, pulls.imag.ravel(), size)
+        gaps = places[:, None] - places[rng.integers(size, size=(size, _STRANGERS))]
+        squares = np.abs(gaps) ** 2
+        pushes = gaps / ((0.05 + squares) * (1 + squares))
+        places += step * ((pulls.sum(axis=1) - pulled_back) / ties + 8 * pushes.mean(axis=1))
+    return places
+
+
+def _beside(neighbours: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Near the nearest landmark of each row, and no further from it than the next ones are."""
+    gaps = neighbours[:, 1:6] - neighbours[:, :1]
+    return neighbours[:, 0] + _jitter(len(gaps), rng) * np.median(np.abs(gaps), axis=1).clip(max=0.5) / 2
+
+
+def _jitter(size: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.normal(size=size) + 1j * rng.normal(size=size)

@@ -1,0 +1,76 @@
+"""What the page's map draws, as data for its script."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphae.report.layout import map_positions
+from graphae.tasks.analysis import Analysis
+
+_COLOURS = (
+    *("#3b6fd4", "#ef8636", "#35a06b", "#dc4c56", "#8d63c9", "#25aec4", "#e377b8", "#9a6a4f", "#d4b21c", "#7fae2f"),
+    *("#1d3f7a", "#a8490c", "#17603e", "#8f1f3a", "#52327f", "#8fb8f0", "#f6bc86", "#93d5b2", "#f2a3a8", "#c4aae8"),
+)
+_NO_COLOUR = "#b9c0cb"
+_GRID = 10_000
+_MOST_EDGES_DRAWN = 2500
+_PREDICTED_DRAWN = 10
+_MOST_NODES_WITH_NAMES = 150
+_MOST_NAMES = 20
+_ROOM_FOR_A_NAME = (0.14, 0.07)
+
+
+def colour(rank: int) -> str:
+    """The colour of the group that is this far from the largest."""
+    return _COLOURS[rank] if rank < len(_COLOURS) else _NO_COLOUR
+
+
+class NodeMap:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._positions = map_positions(analysis.embeddings.vectors, analysis.models["embeddings"].seed)
+
+    def of_best_linked(self, count: int) -> dict[str, Any]:
+        """The map of the `count` nodes with the most edges."""
+        graph, clusters = self._analysis.graph, self._analysis.clusters["cluster"].to_numpy()
+        rows = np.sort(np.argsort(-graph.degrees, kind="stable")[:count])
+        positions, degrees = self._positions[rows], graph.degrees[rows]
+        x, y = (positions * _GRID).astype(int).T.tolist()
+        groupings = {"cluster": clusters, "label": graph.labels, "type": graph.node_types}
+        with_edges = count >= graph.num_nodes and graph.num_edges <= _MOST_EDGES_DRAWN
+        best = self._analysis.best_links(_PREDICTED_DRAWN) if with_edges else None
+        return {
+            "ids": list(map(str, graph.ids[rows])),
+            "side": _GRID,
+            "x": x,
+            "y": y,
+            "degrees": degrees.tolist(),
+            "colourings": {kind: _colouring(groups, rows) for kind, groups in groupings.items() if groups is not None},
+            "edges": graph.edges.tolist() if with_edges else [],
+            "predicted": [] if best is None else graph.rows_of_pairs(best[["source", "target"]]).tolist(),
+            "named": _with_room_for_a_name(positions, degrees) if count <= _MOST_NODES_WITH_NAMES else [],
+        }
+
+
+def _colouring(groups: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
+    """Groups numbered from the largest. Those that the colours do not reach share the legend's last entry."""
+    names = pd.Series(groups, dtype=object).fillna("none").map(str)
+    sizes = names.value_counts().sort_index(key=lambda index: index.str.zfill(12))
+    ranked = sizes.sort_values(ascending=False, kind="stable").index
+    entries = [*ranked[: len(_COLOURS)], *(["others"] if len(ranked) > len(_COLOURS) else [])]
+    codes = ranked.get_indexer(names.iloc[rows])
+    return {
+        "codes": codes.tolist(),
+        "names": {int(code): ranked[code] for code in np.unique(codes)},
+        "legend": [{"name": name, "colour": colour(rank)} for rank, name in enumerate(entries)],
+    }
+
+
+def _with_room_for_a_name(positions: np.ndarray, degrees: np.ndarray) -> list[int]:
+    """The best-linked nodes, less each whose name would cover an earlier one's."""
+    named: list[int] = []
+    for row in np.argsort(-degrees, kind="stable").tolist():
+        if (np.abs(positions[named] - positions[row]) > _ROOM_FOR_A_NAME).any(axis=1).all():
+            named.append(row)
+    return named[:_MOST_NAMES]
