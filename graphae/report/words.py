@@ -11,7 +11,7 @@ _FEW_HIDDEN = 200
 def summary(analysis: Analysis) -> list[str]:
     """A line for each part of a run."""
     embeddings, clusters = analysis.embeddings, analysis.cluster_summary
-    lines = {part: f"None, since {reason}." for part, reason in analysis.missing.items()}
+    lines = {part: f"None, since {analysis.missing.get(part)}." for part in ("links", "evaluation")}
     if (best := analysis.best_links(1)) is not None:
         source, target = (repr(str(best[end].item())) for end in ("source", "target"))
         lines["links"] = f"The likeliest new link joins {source} and {target}."
