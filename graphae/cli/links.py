@@ -43,4 +43,4 @@ def links(
     if pairs is None:
         write_table(predict_links(loaded, top, best=best, sources=sources, model=model), out)
     else:
-        write_table(score_links(loaded, read_pairs(pairs), model=model), out)
+        write_table(score_links(loaded, read_pairs(pairs, loaded), model=model), out)

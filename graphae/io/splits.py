@@ -47,7 +47,7 @@ def load_split(graph: Graph, folder: str | PathLike[str], seed: int = 0) -> Link
             raise InputError(f"{path} is no part of a split; rename or move it ({unknown('part', name, PARTS)})")
     if "test" not in files:
         raise InputError(f"{folder} holds no test edges; put them in {folder / 'test.csv'}")
-    parts = {name: graph.rows_of_pairs(read_pairs(path)) for name, path in files.items() if name in PARTS}
+    parts = {name: graph.rows_of_pairs(read_pairs(path, graph)) for name, path in files.items() if name in PARTS}
     if (own := parts.pop("test_own_negatives", None)) is not None:
         if len(own) % len(parts["test"]):
             raise InputError(f"{files['test_own_negatives']} must list equally many pairs for each test edge")

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import pairwise
 
 import networkx as nx
 import pandas as pd
@@ -55,7 +56,7 @@ def test_models_lists_the_catalogue_and_a_models_settings(graphae):
 
 
 def test_every_output_spells_ids_as_the_file_does(graphae, tmp_path):
-    edges = write_edges(tmp_path / "edges.csv", zip(IDS, IDS[1:], strict=False))
+    edges = write_edges(tmp_path / "edges.csv", pairwise(IDS))
     assert list(table(graphae("embed", edges, "--dim", 2)[1])["id"]) == IDS
     assert list(table(graphae("cluster", edges, "-k", 2)[1])["id"]) == IDS
     assert list(table(graphae("links", edges, "--top", 1)[1])["source"]) == IDS

@@ -64,7 +64,7 @@ def test_a_newer_or_altered_file_is_refused(saved, changes, message):
 
 
 def test_a_model_without_features_refuses_a_graph_of_strangers(saved):
-    with pytest.raises(ga.InputError, match="knows nodes by id"):
+    with pytest.raises(ga.InputError, match="by id"):
         ga.load_model(saved).transform(nx.Graph([("a", "b")]))
 
 

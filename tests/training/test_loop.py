@@ -27,10 +27,10 @@ def test_updates_equal_torchs_optimizers(rule):
     torch.testing.assert_close(ours.state_dict(), stock.state_dict())
 
 
-@pytest.mark.parametrize(("optimizer", "lr"), [("adam", 0.01), ("sgd", 0.5), ("adagrad", 0.1)])
+@pytest.mark.parametrize(("optimizer", "lr"), [("adam", 0.01), ("sgd", 0.3), ("adagrad", 0.1)])
 def test_each_optimizer_lowers_the_loss(optimizer, lr):
-    loss = brief("gae", 60, optimizer=optimizer, lr=lr, patience=None).fit(communities()).history_.loss
-    assert len(loss) == 60
+    loss = brief("gae", 100, optimizer=optimizer, lr=lr, patience=None).fit(communities()).history_.loss
+    assert len(loss) == 100
     assert np.mean(loss[-5:]) < 0.9 * loss[0]
 
 

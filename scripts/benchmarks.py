@@ -1,0 +1,71 @@
+"""Measures the figures of docs/benchmarks.md and rewrites that page, a section at a time.
+
+Usage: python scripts/benchmarks.py [SECTION ...]     With no section, all of them. GRAPHAE_DATA holds the data.
+"""
+
+import argparse
+import inspect
+import os
+import platform
+import re
+from pathlib import Path
+
+import torch
+import torch_geometric
+from figures import links, nodes, speed
+
+import graphae as ga
+
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+SECTIONS = {section.__name__: section for module in (links, nodes, speed) for section in module.SECTIONS}
+INTRODUCTION = """\
+# Benchmarks
+
+`python scripts/benchmarks.py [SECTION ...]` measures these figures and writes this page. Accuracy is in per cent, as
+mean ± standard deviation over the seeds, on test data that chose nothing. A default is one rule for all graphs.
+
+| Defaults of | Were shaped on |
+|---|---|
+| `pairgae` | Validation edges of Cora, CiteSeer, PubMed, USAir, NS, Yeast, Celegans, Power and ogbl-ddi |
+| `clustergae`, `smoothgae` | The validation nodes' labels of Cora, CiteSeer and PubMed; Facebook and ACM |
+| The classic models | Validation edges and validation nodes of Cora, CiteSeer and PubMed |
+
+Expect a little less on graphs unlike these. Published figures are as the repository named beside them reports them.
+"""
+
+
+def machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return (
+        f"{named[1] if named else platform.processor()}, {torch.get_num_threads()} of {os.cpu_count()} cores, "
+        f"torch {torch.__version__}, PyG {torch_geometric.__version__}"
+    )
+
+
+def measure(name: str) -> str:
+    title, _, method = inspect.cleandoc(SECTIONS[name].__doc__ or "").partition("\n\n")
+    lines = []
+    for row in SECTIONS[name]():
+        lines.append(f"| {' | '.join(row)} |")
+        print(lines[-1], flush=True)
+        if len(lines) == 1:
+            lines.append("|---" * len(row) + "|")
+    return "\n\n".join([f"## {title.rstrip('.')}", method, "\n".join(lines), f"Section `{name}`; {machine()}.\n"])
+
+
+def rewrite(name: str, text: str) -> None:
+    written = re.findall(r"(?ms)(^## .*?^Section `(\w+)`;.*?\n)", PAGE.read_text() if PAGE.exists() else "")
+    sections = {key: section for section, key in written} | {name: text}
+    PAGE.write_text("\n".join([INTRODUCTION, *(sections[key] for key in SECTIONS if key in sections)]))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    chosen = parser.parse_args().sections or list(SECTIONS)
+    if mistyped := set(chosen) - SECTIONS.keys():
+        parser.error(f"no section {min(mistyped)}; there are {', '.join(SECTIONS)}")
+    with ga.quiet():
+        for section in chosen:
+            rewrite(section, measure(section))

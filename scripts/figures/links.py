@@ -1,0 +1,128 @@
+"""Link prediction."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.io import loadmat
+
+import graphae as ga
+from figures.common import CITATIONS, PAPER_GAE, Rows, data_folder, figure, load
+from graphae.data.splits import given_split
+
+
+def on_citations(models: Any, metrics: list[str], names: Any = CITATIONS, **protocol: Any) -> list[pd.DataFrame]:
+    return [
+        ga.evaluate(
+            load(name),
+            "links",
+            models,
+            seeds=3 if name == "pubmed" else 10,
+            metrics=metrics,
+            baselines=False,
+            **protocol,
+        )
+        for name in names
+    ]
+
+
+def links_auc() -> Rows:
+    """Links: AUC.
+
+    Ten random 85/5/10 splits (PubMed three), as many uniform negatives as test edges, and only training edges as input.
+    """
+    yield ["Model", *CITATIONS.values(), "Source and caveat"]
+    yield [
+        "**default**",
+        *(figure(result, "default", "auc") for result in on_citations(["default"], ["auc"])),
+        "measured",
+    ]
+    yield ["Bandana", "95.7", "96.9", "97.3", "Newiz430/Bandana"]
+    yield ["MaskGAE", "96.5", "98.0", "98.8", "EdisonLeeeee/MaskGAE; one split, validation edges as input at test"]
+    yield ["NESS", "98.5", "99.4", "96.7", "a leaderboard; 80/5/15, one seed, no reproduction found"]
+
+
+def classic_auc() -> Rows:
+    """Links: the classic models.
+
+    The same protocol, with default settings. In brackets is the figure in the poster of EdisonLeeeee/MaskGAE; for
+    `gaae` it is GAE's.
+    """
+    published = {
+        "gae": (91.1, 90.5, 96.4),
+        "vgae": (91.4, 90.8, 94.4),
+        "arga": (92.4, 91.9, 96.8),
+        "argva": (92.4, 92.4, 96.5),
+        "gaae": (91.1, 90.5, 96.4),
+        "maskgae": (96.5, 98.0, 98.8),
+    }
+    yield ["Model", *CITATIONS.values()]
+    for name, theirs in published.items():
+        ours = (figure(result, name, "auc") for result in on_citations([name], ["auc"]))
+        yield [f"`{name}`", *map("{} ({})".format, ours, theirs)]
+
+
+def links_hits() -> Rows:
+    """Links: Hits@100.
+
+    Ten random 70/10/20 splits (PubMed three), and only training edges as input.
+    """
+    yield ["Model", *CITATIONS.values(), "Source"]
+    results = on_citations(["default"], ["hits@100"], valid=0.1, test=0.2)
+    yield ["**default**", *(figure(result, "default", "hits@100") for result in results), "measured"]
+    yield ["BUDDY", "88.0", "92.9", "74.1", "GraphPKU/Refined-GAE"]
+    yield ["Refined GAE", "88.2", "92.4", "80.1", "GraphPKU/Refined-GAE"]
+    yield ["NCNC", "89.7", "93.5", "81.3", "a third party's table"]
+
+
+def links_recall() -> Rows:
+    """Links: Recall@10 among all nodes.
+
+    The share of the hidden edges that are among a node's ten best new links. Ten random 85/5/10 splits.
+    """
+    models = {
+        "**default**": "default",
+        "`gae`, the paper's settings": ga.GAE(**PAPER_GAE),
+        "Resource allocation": "resource-allocation",
+    }
+    results = on_citations(models, ["recall@10"], ["cora", "citeseer"])
+    yield ["Model", "Cora", "CiteSeer"]
+    for name in models:
+        yield [name, *(figure(result, name, "recall@10") for result in results)]
+
+
+def links_featureless() -> Rows:
+    """Links without features: AUC.
+
+    The ten published 90/10 splits of each graph, with their negatives. SEAL's figures are from a third party's copy of
+    its table.
+    """
+    yield ["Graph", "default", "Resource allocation", "SEAL"]
+    models = ["default", "resource-allocation"]
+    for name, seal in {"USAir": 96.6, "NS": 98.9, "Yeast": 97.9, "Celegans": 90.3, "Power": 87.6}.items():
+        graph, runs = ga.as_graph(loadmat(data_folder() / "seal" / f"{name}.mat")["net"], directed=False), []
+        for number in range(1, 11):
+            stored = loadmat(data_folder() / "seal" / "splits" / f"{name}_split_{number}.mat")
+            keys = {"train": "train_pos", "test": "test_pos", "test_negatives": "test_neg"}
+            split = given_split(graph, {part: stored[key].astype(np.int64) - 1 for part, key in keys.items()})
+            runs.append(
+                ga.evaluate(graph, "links", models, seeds=1, seed=number, split=split, metrics="auc", baselines=False)
+            )
+        summary = pd.concat(runs).groupby(["model", "metric"], as_index=False)["mean"].agg(["mean", "std"])
+        yield [name, *(figure(summary, model, "auc") for model in models), str(seal)]
+
+
+def links_ddi() -> Rows:
+    """Links on ogbl-ddi: Hits@20.
+
+    The official split, one seed. The time is for fitting and scoring. The published figures, from
+    GraphPKU/Refined-GAE, are of models trained on a GPU.
+    """
+    yield ["Model", "Hits@20", "Seconds"]
+    result = ga.evaluate(load("ogbl-ddi"), "links", seeds=1, metrics="hits@20", baselines=False)
+    yield ["**default**", figure(result, "default", "hits@20"), f"{result['seconds'][0]:.0f}"]
+    for name, hits in {"GAE": 37.1, "BUDDY": 78.5, "NCN": 82.3, "Refined GAE": 94.4}.items():
+        yield [name, str(hits), ""]
+
+
+SECTIONS = [links_auc, links_hits, links_recall, links_featureless, links_ddi, classic_auc]
