@@ -11,6 +11,8 @@ from graphae.models.model import Ability, Model
 from graphae.models.settings import Scaling
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     import numpy as np
     import torch
     from torch import Tensor
@@ -52,7 +54,7 @@ class GraphModel(Model):
         if not graph.num_edges:
             raise InputError(f"{graph.name} has no edges to learn from")
         device = training.pick_device(self.device)
-        with training.seeded(self.seed, device) as rng:
+        with training.fitting(self.name, self.get_params(), _arrays(graph, validation), device) as rng:
             graph, validation = self._hold_out(replace(graph, labels=None), validation, rng)
             self.inputs_ = self._learn_inputs(graph, device)
             self.network_ = self.build(self.inputs_).to(device)
@@ -130,3 +132,9 @@ class GraphModel(Model):
         """The graph without what this model cannot use."""
         graph = graph if self.can("direction") else graph.undirected()
         return graph if graph.weights is None or self.can("weights") else replace(graph, weights=None)
+
+
+def _arrays(graph: data.Graph, validation: data.HeldOut | None) -> Iterator[Any]:
+    yield from (graph.key_hashes, graph.side_numbers, graph.edges, graph.directed, graph.weights, graph.features)
+    if validation is not None:
+        yield from (validation.positives, validation.negatives)

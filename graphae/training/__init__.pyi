@@ -1,7 +1,16 @@
 from .batches import full_graph_batches as full_graph_batches
+from .batches import walk_batches as walk_batches
+from .checkpoints import checkpointing as checkpointing
 from .devices import pick_device as pick_device
 from .devices import seeded as seeded
+from .devices import threads_for as threads_for
+from .fits import fitting as fitting
+from .folds import Folds as Folds
 from .loop import History as History
 from .loop import Plan as Plan
 from .loop import diverged as diverged
 from .loop import train as train
+from .processes import place as place
+from .processes import process_group as process_group
+from .processes import share as share
+from .processes import share_of as share_of

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import torch
 from torch import Tensor, nn
 
 from graphae.messages import InputError, progress
 from graphae.nn.autoencoder import Autoencoder, Batch
+from graphae.training import processes
+from graphae.training.checkpoints import Checkpoint, Saved
 from graphae.training.optimizers import Optimizer
 
 # The share of the learning rate left once a share of the epochs has passed.
@@ -49,41 +51,83 @@ def train(
 
     Given `validate`, where higher is better, it stops when patience runs out and restores the best weights.
     """
-    optimizer = Optimizer(network, plan.optimizer, plan.lr, plan.weight_decay)
-    history, best_state = History(), None
-    network.train()
-    for epoch in progress(range(plan.epochs), "training"):
-        rate_share = SCHEDULES[plan.schedule](epoch / plan.epochs)
-        losses = [_step(network, batch, optimizer, rate_share) for batch in next(epochs)]
-        history.loss.append(sum(losses) / len(losses))
-        if not math.isfinite(history.loss[-1]):
-            raise diverged(f"in epoch {epoch + 1}")
-        if validate is None:
-            history.best_epoch = epoch + 1
-            continue
-        network.eval()
-        history.validation.append(validate())
+    run, checkpoint = _Run(network, plan, validate), Checkpoint.current()
+    processes.copy_from_first(network.state_dict().values())
+    with processes.own_randomness() as reseed:
+        if checkpoint and (saved := checkpoint.earlier()):
+            run.restore(saved)
+            for _ in run.history.loss:
+                next(epochs)
+            checkpoint.restore_randomness(saved)
         network.train()
-        if best_state is None or history.validation[-1] > history.validation[history.best_epoch - 1]:
-            history.best_epoch, best_state = epoch + 1, _snapshot(network)
-        elif plan.patience is not None and epoch + 1 - history.best_epoch >= plan.patience:
-            break
-    if best_state is not None:
-        network.load_state_dict(best_state)
+        for epoch in progress(range(len(run.history.loss), plan.epochs), "training"):
+            if run.is_out_of_patience:
+                break
+            reseed(epoch)
+            run.train_epoch(next(epochs))
+            if checkpoint and checkpoint.is_due:
+                checkpoint.write(run.state())
+    if checkpoint:
+        checkpoint.finish(run.state())
+    if run.best_weights:
+        network.load_state_dict(run.best_weights)
     network.eval()
-    return history
+    return run.history
 
 
 def diverged(where: str) -> InputError:
     return InputError(f"training diverged {where}; lower `lr`")
 
 
-@torch.enable_grad()
-def _step(network: Autoencoder, batch: Batch, optimizer: Optimizer, rate_share: float) -> float:
-    loss = network.loss(batch)
-    loss.backward()
-    optimizer.step(rate_share)
-    return loss.item()
+class _Run:
+    """All that a run of the loop carries from one epoch to the next."""
+
+    def __init__(self, network: Autoencoder, plan: Plan, validate: Callable[[], float] | None) -> None:
+        self.network, self.plan, self.validate = network, plan, validate
+        self.optimizer = Optimizer(network, plan.optimizer, plan.lr, plan.weight_decay)
+        self.history = History()
+        self.best_weights: dict[str, Tensor] = {}
+
+    @property
+    def is_out_of_patience(self) -> bool:
+        patience = self.plan.patience
+        return patience is not None and len(self.history.loss) - self.history.best_epoch >= patience
+
+    def train_epoch(self, batches: Iterable[Batch]) -> None:
+        history = self.history
+        rate_share = SCHEDULES[self.plan.schedule](len(history.loss) / self.plan.epochs)
+        losses = [self._step(batch, rate_share) for batch in batches]
+        history.loss.append(sum(losses) / len(losses))
+        if not math.isfinite(history.loss[-1]):
+            raise diverged(f"in epoch {len(history.loss)}")
+        processes.copy_from_first(self.network.buffers())
+        if self.validate is None:
+            history.best_epoch = len(history.loss)
+            return
+        self.network.eval()
+        history.validation.append(processes.from_first(self.validate))
+        self.network.train()
+        if not history.best_epoch or history.validation[-1] > history.validation[history.best_epoch - 1]:
+            history.best_epoch, self.best_weights = len(history.loss), _snapshot(self.network)
+
+    def state(self) -> Saved:
+        tensors = {"network": _snapshot(self.network), "best": self.best_weights, "optimizer": self.optimizer.state()}
+        return Saved({"history": asdict(self.history)}, tensors)
+
+    def restore(self, saved: Saved) -> None:
+        self.history = History(**saved.facts["history"])
+        self.network.load_state_dict(saved.tensors.get("network", {}))
+        self.best_weights = saved.tensors.get("best", {})
+        for name, tensor in self.optimizer.state().items():
+            tensor.copy_(saved.tensors["optimizer"][name])
+
+    @torch.enable_grad()
+    def _step(self, batch: Batch, rate_share: float) -> float:
+        loss = self.network.loss(batch)
+        loss.backward()
+        loss = processes.average_gradients(self.network, loss)
+        self.optimizer.step(rate_share)
+        return loss.item()
 
 
 def _snapshot(network: nn.Module) -> dict[str, Tensor]:

@@ -74,6 +74,11 @@ class Optimizer:
             moments = (torch.zeros_like(parameter) for _ in range(self._rule.moments))
             self._groups.setdefault(rate, []).append((parameter, parameter.new_zeros(()), *moments))
 
+    def state(self) -> dict[str, Tensor]:
+        """The step counts and running sums themselves, not copies."""
+        kept = (tensor for members in self._groups.values() for _, *state in members for tensor in state)
+        return {str(index): tensor for index, tensor in enumerate(kept)}
+
     @torch.no_grad()
     def step(self, rate_share: float = 1.0) -> None:
         """Update the parameters that have a gradient, at this share of their rate, and clear the gradients."""

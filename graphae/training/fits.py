@@ -1,0 +1,79 @@
+"""The scope of one `fit`: its random numbers, and what tells it from every other fit."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from graphae.messages import InputError
+from graphae.training.devices import seeded
+from graphae.training.processes import from_first, place
+
+_BYTES_PER_UPDATE = 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    settings: dict[str, str]
+    data: Iterable[Any]
+    rng: np.random.Generator
+    device: torch.device
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for array in self.data:
+            for part in _dense_parts(array):
+                digest.update(f"{part.shape} {part.dtype}".encode())
+                for block in np.array_split(part, 1 + part.nbytes // _BYTES_PER_UPDATE):
+                    digest.update(block.tobytes())
+        return digest.hexdigest()
+
+    def identity(self) -> dict[str, str]:
+        return self.settings | {"data": self.digest}
+
+    def difference(self, other: Mapping[str, str]) -> str | None:
+        """How the fit of that identity differs from this one, in words."""
+        for name, own in self.identity().items():
+            if other.get(name) != own:
+                return "other data" if name == "data" else f"{name}={other.get(name)}, not {own}"
+        return None
+
+
+_CURRENT: ContextVar[Fit | None] = ContextVar("fit", default=None)
+current_fit = _CURRENT.get
+
+
+@contextmanager
+def fitting(
+    model: str, settings: Mapping[str, Any], data: Iterable[Any], device: torch.device
+) -> Iterator[np.random.Generator]:
+    """`seeded` by `settings["seed"]`, for a block whose runs of the loop can be resumed and shared.
+
+    Args:
+        data: The arrays that are learned from: dense, sparse or None. Read only to check a checkpoint or a peer.
+    """
+    described = {"model": model} | {name: str(value) for name, value in settings.items() if name != "device"}
+    with seeded(settings["seed"], device) as rng:
+        fit = Fit(described, data, rng, device)
+        if place().processes > 1 and (difference := fit.difference(from_first(fit.identity))):
+            raise InputError(f"the first process has {difference}; give every host the same files and options")
+        token = _CURRENT.set(fit)
+        try:
+            yield rng
+        finally:
+            _CURRENT.reset(token)
+
+
+def _dense_parts(array: Any) -> list[np.ndarray]:
+    if sparse.issparse(array):
+        rows = array.tocsr()
+        return [rows.indptr, rows.indices, rows.data]
+    return [] if array is None else [np.atleast_1d(array.cpu() if isinstance(array, torch.Tensor) else array)]
