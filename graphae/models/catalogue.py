@@ -6,7 +6,7 @@ import graphae.models.recipes  # noqa: F401  (fills the catalogue)
 from graphae.messages import unknown
 from graphae.models.model import CATALOGUE, Model
 
-TASK_DEFAULTS = {"links": "gae", "clusters": "gae", "embeddings": "gae"}
+TASK_DEFAULTS = {"links": "pairgae", "clusters": "clustergae", "embeddings": "smoothgae"}
 
 
 def make_model(name: str, **settings: Any) -> Model:

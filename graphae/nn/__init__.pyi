@@ -30,12 +30,13 @@ from .objectives import FeatureDistance as FeatureDistance
 from .objectives import NodeKLDivergence as NodeKLDivergence
 from .objectives import Objective as Objective
 from .objectives import ScaledCosineError as ScaledCosineError
+from .pair_families import describe_pairs as describe_pairs
 from .pair_parts import ContentEncoder as ContentEncoder
 from .pair_parts import DescribedScorer as DescribedScorer
 from .pair_parts import NoiseContrast as NoiseContrast
 from .pair_parts import PairDecoder as PairDecoder
 from .pair_parts import Topics as Topics
-from .pair_views import NodeFacts as NodeFacts
+from .pair_views import NodeContent as NodeContent
 from .pair_views import PairView as PairView
 from .partners import PartnerCrossEntropy as PartnerCrossEntropy
 from .partners import PartnerDecoder as PartnerDecoder

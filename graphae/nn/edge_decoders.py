@@ -20,6 +20,9 @@ class EdgeLogits(NamedTuple):
 
 
 class EdgeDecoder(nn.Module, ABC):
+    # How many pairs `block` scores in some seconds.
+    exact_pairs = 1 << 26
+
     @abstractmethod
     def score(self, codes: Tensor, pairs: Pairs) -> Tensor:
         """A logit per pair."""
@@ -38,6 +41,8 @@ class EdgeDecoder(nn.Module, ABC):
 
 class InnerProductDecoder(EdgeDecoder):
     """z_i . z_j (Kipf and Welling 2016)."""
+
+    exact_pairs = 1 << 31
 
     def score(self, codes: Tensor, pairs: Pairs) -> Tensor:
         return pairs.dots(codes)

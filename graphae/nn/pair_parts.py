@@ -17,12 +17,14 @@ from graphae.ops.dense import dropout, linear
 from graphae.ops.features import Matrix
 from graphae.ops.losses import contrast
 from graphae.ops.pairs import Pairs
-from graphae.ops.spectral import principal_axes
+from graphae.ops.smoothing import leading_components
 
 _PAIRS_PER_DESCRIPTION = 1 << 16
 _PAIRS_PER_DECODING = 1 << 12
 # Keeps a term that hardly varied in training from swamping the rest on another graph.
 _LEAST_SPREAD = 0.02
+# Unit rows would need weights so large that weight decay would flatten the codes.
+_CONTENT_GAIN = 4
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,9 +55,9 @@ class Topics(nn.Module):
         self.register_buffer("centre", torch.zeros(self.count))
 
     def learn(self, x: Matrix) -> None:
-        axes = principal_axes(x, self.count)
+        _, axes, centre = leading_components(x, self.count)
         self.axes.copy_(axes)
-        self.centre.copy_((x @ axes).mean(0))
+        self.centre.copy_(centre)
 
     def forward(self, x: Matrix) -> Tensor:
         return F.normalize(x @ self.axes.cpu() - self.centre.cpu(), eps=1e-4)
@@ -72,6 +74,7 @@ class ContentEncoder(nn.Module):
     def forward(self, record: Pass) -> Tensor:
         content = record.visible.x
         assert isinstance(content, Tensor)
+        content = content * _CONTENT_GAIN
         return self.projection(dropout(content, self.rate) if self.training else content)
 
 
@@ -104,13 +107,14 @@ class PairDecoder(nn.Module):
         self.of_description(descriptions[:1])
 
     def score(self, descriptions: Tensor, products: Tensor) -> Tensor:
-        standard = torch.addcmul(-self.shift * self.scale, descriptions, self.scale)
-        shared = linear(products, self.of_codes.weight, self.of_description.bias)
-        weight = self.of_description.weight
-        hidden = F.silu(torch.addmm(shared, standard, weight.T))
-        if not self.directed:
-            hidden = hidden + F.silu(torch.addmm(shared, standard, weight.T.index_select(0, self.mirror)))
-        return self.perceptron(hidden).flatten()
+        # Standardising the weights is cheaper than standardising the descriptions.
+        weight = self.of_description.weight * self.scale
+        bias = self.of_description.bias - weight @ self.shift
+        readings = [weight] if self.directed else [weight, weight.index_select(1, self.mirror)]
+        weight = torch.cat([torch.cat([reading, self.of_codes.weight], dim=1) for reading in readings])
+        hidden = F.silu(linear(torch.cat([descriptions, products], dim=1), weight, bias.repeat(len(readings))))
+        first, *others = hidden.chunk(len(readings), dim=1)
+        return self.perceptron(sum(others, first)).flatten()
 
     def forward(self, record: Pass) -> EdgeLogits:
         batch = record.visible
@@ -130,7 +134,7 @@ class NoiseContrast(nn.Module):
     """
 
     def forward(self, record: Pass) -> Tensor:
-        batch, (positives, negatives) = record.input, record.reconstructions["edges"]
+        batch, (positives, negatives) = record.input, record.reconstructions["pairs"]
         assert isinstance(batch, PairBatch)
         logits = torch.cat([positives, negatives])
         logits = logits - F.softplus(logits + batch.log_density) - batch.oversampling

@@ -4,7 +4,7 @@ Every number is an entry of a `Product`, so training, rescoring and exact rankin
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from graphae.ops.pairs import Pairs
 from graphae.ops.products import Product
 
 
@@ -34,14 +35,14 @@ class PairTerms:
 
     mutual: Sequence[Term] = ()
     one_way: Sequence[Term] = ()
-    traits: Sequence[np.ndarray | Tensor] = field(default=())
+    traits: Sequence[np.ndarray | Tensor] = ()
 
     def __add__(self, other: Self) -> "PairTerms":
         return PairTerms([*self.mutual, *other.mutual], [*self.one_way, *other.one_way], [*self.traits, *other.traits])
 
     def at(self, pairs: np.ndarray) -> Tensor:
         """A row per pair: the mutual terms, then the source's terms and traits, then the target's."""
-        sources, targets = torch.tensor(pairs.T)
+        sources, targets = Pairs.from_numpy(pairs, self._traits.shape[1]).ends
         traits = self._traits.index_select(1, sources), self._traits.index_select(1, targets)
         return self._describe(lambda product: product.at(pairs), *traits)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 import torch
@@ -21,6 +21,19 @@ class PairScorer(Protocol):
         """The scores from each of `rows` to every node."""
 
 
+@runtime_checkable
+class SearchableScorer(PairScorer, Protocol):
+    """A scorer whose best pairs can be found without scoring them all."""
+
+    @property
+    def exact_pairs(self) -> int:
+        """How many pairs `block` scores in some seconds."""
+
+    @property
+    def landmarks(self) -> list[Tensor]:
+        """Codes in which a node's likely partners are near it."""
+
+
 @dataclass(frozen=True, eq=False)
 class CodeScorer:
     """Scores a pair from its two codes alone."""
@@ -31,6 +44,14 @@ class CodeScorer:
     @classmethod
     def cosine(cls, codes: Tensor) -> Self:
         return cls(F.normalize(codes), InnerProductDecoder())
+
+    @property
+    def exact_pairs(self) -> int:
+        return self.decoder.exact_pairs
+
+    @property
+    def landmarks(self) -> list[Tensor]:
+        return [self.codes]
 
     @torch.no_grad()
     def score(self, pairs: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+from graphae.ops.sparse_rows import in_blocks
+
 _ENTRIES_PER_BLOCK = 1 << 20
 # Looking one entry up costs about as much as merging past this many.
 _LOOK_UP_COST = 12
@@ -16,6 +18,11 @@ def row_overlaps(left: sparse.csr_array, right: sparse.csr_array, pairs: np.ndar
     for chosen, products in row_products(left, right, pairs):
         overlaps[chosen] = products @ np.ones(products.shape[1], np.float32)
     return overlaps
+
+
+def entries_at(matrix: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
+    """`matrix[i, j]` for each pair (i, j)."""
+    return row_overlaps(matrix, sparse.eye_array(matrix.shape[1], dtype=np.float32, format="csr"), pairs)
 
 
 def row_products(
@@ -36,11 +43,6 @@ def row_products(
         yield chosen, _looked_up(left[left_rows[chosen]], right, right_rows[chosen])
     for chosen in _blocks(left_is_long, right_sizes):
         yield chosen, _looked_up(right[right_rows[chosen]], left, left_rows[chosen])
-
-
-def in_blocks(items: np.ndarray, costs: np.ndarray, budget: int) -> list[np.ndarray]:
-    """Runs of `items` that each cost about `budget` in all."""
-    return np.split(items, np.flatnonzero(np.diff(np.cumsum(costs, dtype=np.int64) // budget)) + 1)
 
 
 def _blocks(wanted: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:

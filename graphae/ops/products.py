@@ -1,6 +1,7 @@
 """An n x n matrix held as two factors, of which only chosen entries or rows are ever computed."""
 
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -9,9 +10,12 @@ from torch import Tensor
 
 from graphae.ops.csr import paired_dots
 from graphae.ops.dense import linear
+from graphae.ops.features import unit_rows
 from graphae.ops.overlap import row_overlaps
+from graphae.ops.pairs import Pairs
+from graphae.ops.sparse_rows import scaled
 
-Factor = Tensor | sparse.csr_array
+Factor: TypeAlias = Tensor | sparse.csr_array
 
 # From this share of non-zeros, whole rows multiply faster than sparse ones merge.
 _DENSE_FROM = 1 / 16
@@ -34,7 +38,7 @@ class Product:
     def at(self, pairs: np.ndarray) -> Tensor:
         """The entries at (m, 2) pairs of rows."""
         if isinstance(self.left, Tensor):
-            sources, targets = torch.tensor(pairs.T, dtype=torch.int64)
+            sources, targets = Pairs.from_numpy(pairs, len(self.left)).ends
             return paired_dots(self.left, sources, self.right, targets)
         return torch.from_numpy(row_overlaps(self.left, self.right, pairs))
 
@@ -47,6 +51,11 @@ class Product:
     @cached_property
     def _columns(self) -> sparse.csr_array:
         return sparse.csr_array(self.right.T)
+
+
+def unit_factor(x: Factor) -> Factor:
+    """Rows of length 1, whose products are cosines. Rows of zeros stay."""
+    return unit_rows(x) if isinstance(x, Tensor) else scaled(x, rows=x.power(2).sum(1).clip(1e-24) ** -0.5)
 
 
 def _is_crowded(factor: Factor) -> bool:

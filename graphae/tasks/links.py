@@ -11,9 +11,9 @@ from graphae.data.graph import Graph
 from graphae.data.splits import non_edges
 from graphae.messages import InputError, note
 from graphae.nn.scorers import PairScorer
-from graphae.ops.sampling import pair_keys
 from graphae.tasks.choice import ModelChoice, fitted_model
-from graphae.tasks.ranking import top_links
+from graphae.tasks.ranking import best_links, is_exact, top_links
+from graphae.tasks.reasons import reasons
 
 
 def predict_links(
@@ -25,7 +25,7 @@ def predict_links(
     model: ModelChoice = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """The likeliest links that the graph lacks, as source, target and score.
+    """The likeliest links that the graph lacks, as source, target, score and reason.
 
     Args:
         top: How many for each node; 10 unless `best` is given.
@@ -41,17 +41,16 @@ def predict_links(
     if not non_edges(graph).count:
         raise InputError(f"every pair of nodes in {graph.name} is linked already, so there is no link to predict")
     rows = graph.sides[0] if sources is None else np.unique(graph.rows_at(0, list(sources)))
-    pairs, scores = top_links(_scorer(graph, model, seed), graph, rows, count)
-    if best is not None:
-        order = np.argsort(-scores, kind="stable")
-        firsts = np.unique(pair_keys(pairs[order], graph.num_nodes, graph.directed), return_index=True)[1]
-        chosen = order[np.sort(firsts)[:best]]
-        pairs, scores = pairs[chosen], scores[chosen]
-    return _table(graph, pairs, scores)
+    if not len(rows):
+        raise InputError("`sources` is empty; name at least one node, or leave it out for all")
+    scorer = _scorer(graph, model, seed)
+    if not is_exact(scorer, graph, rows, count if best is None else 1):
+        note("too many pairs to score them all, so each node's links are the best of a shortlist")
+    return _table(graph, *(top_links if best is None else best_links)(scorer, graph, rows, count))
 
 
 def score_links(graph: Any, pairs: Any, *, model: ModelChoice = None, seed: int | None = None) -> pd.DataFrame:
-    """Source, target and score for each of the n x 2 ids, in their order. A score ranks; it is no probability."""
+    """The same columns for each of the n x 2 ids, in their order. A score ranks; it is no probability."""
     graph = as_graph(graph)
     rows = graph.rows_of_pairs(pairs)
     return _table(graph, rows, _scorer(graph, model, seed).score(rows))
@@ -66,6 +65,7 @@ def _scorer(graph: Graph, choice: ModelChoice, seed: int | None) -> PairScorer:
 
 def _table(graph: Graph, pairs: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
     table = pd.DataFrame({"source": graph.ids[pairs[:, 0]], "target": graph.ids[pairs[:, 1]], "score": scores})
+    table["reason"] = reasons(graph, pairs)
     if graph.bipartite and graph.node_types is not None:
         table["source_type"], table["target_type"] = graph.node_types[pairs.T]
     return table

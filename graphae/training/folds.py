@@ -14,12 +14,14 @@ from torch import Tensor
 from graphae.data.graph import Graph
 from graphae.data.splits import non_edges
 from graphae.messages import progress
+from graphae.nn.pair_families import describe_pairs
 from graphae.nn.pair_parts import PairBatch
+from graphae.nn.pair_terms import PairTerms
 from graphae.nn.pair_views import PairView
-from graphae.ops.overlap import row_overlaps
+from graphae.ops.overlap import entries_at
 from graphae.ops.pairs import Pairs
 from graphae.ops.sampling import NonEdges
-from graphae.ops.walks import selected, with_values
+from graphae.ops.sparse_rows import selected, with_values
 
 _ENOUGH_POSITIVES = 50_000
 _NEGATIVES_PER_POSITIVE = 3
@@ -73,17 +75,18 @@ class Folds:
             visible = np.ones(graph.num_edges, bool)
             visible[fold] = False
             view, hidden = view_of(graph.with_edges(visible)), graph.edges[fold]
-            noise = _Noise(free, view.nearby)
+            terms = describe_pairs(view)
+            noise = _Noise(free, view.walked.visits)
             drawn = noise.sample(max(_FEWEST_NEGATIVES, _NEGATIVES_PER_POSITIVE * len(fold)), rng)
-            positives.append(_examples(view, hidden, noise.oversampling(hidden)))
-            negatives.append(_examples(view, drawn, noise.oversampling(drawn)))
+            positives.append(_examples(view, terms, hidden, noise.oversampling(hidden)))
+            negatives.append(_examples(view, terms, drawn, noise.oversampling(drawn)))
             if graph.directed and not graph.bipartite:
                 # Uniform draws are almost never an edge's reverse, and so would not teach direction.
                 backwards = rng.choice(hidden, round(_REVERSED_SHARE * len(drawn)))[:, ::-1]
                 backwards = backwards[free.are_free(backwards)]
-                negatives.append(_examples(view, backwards, noise.oversampling(backwards)))
+                negatives.append(_examples(view, terms, backwards, noise.oversampling(backwards)))
         joined = Examples.joined(positives, device), Examples.joined(negatives, device)
-        return cls(*joined, view.terms.mirror, math.log(graph.num_edges / free.count))
+        return cls(*joined, terms.mirror, math.log(graph.num_edges / free.count))
 
     def typical_descriptions(self) -> Tensor:
         """Those of the positives and of as many negatives."""
@@ -132,14 +135,13 @@ class _Noise:
         return np.concatenate([self.free.sample(size - near, rng), pairs[self.free.are_free(pairs)]])
 
     def oversampling(self, pairs: np.ndarray) -> np.ndarray:
-        identity = sparse.eye_array(self.nearby.shape[0], dtype=np.float32, format="csr")
-        ways = row_overlaps(self.nearby, identity, pairs)
+        ways = entries_at(self.nearby, pairs)
         if not self.free.edges.directed:
-            ways += row_overlaps(self.nearby, identity, pairs[:, ::-1])
+            ways += entries_at(self.nearby, pairs[:, ::-1])
         return np.log1p(ways * (_NEARBY_SHARE / (1 - _NEARBY_SHARE) * self.free.count / max(1, self.nearby.nnz)))
 
 
-def _examples(view: PairView, pairs: np.ndarray, oversampling: np.ndarray) -> Examples:
+def _examples(view: PairView, terms: PairTerms, pairs: np.ndarray, oversampling: np.ndarray) -> Examples:
     pairs = np.ascontiguousarray(pairs)
-    contents = view.content[torch.from_numpy(pairs)].half()
-    return Examples(view.terms.at(pairs).contiguous(), contents, torch.from_numpy(oversampling))
+    contents = view.propagated[torch.from_numpy(pairs)].half()
+    return Examples(terms.at(pairs).contiguous(), contents, torch.from_numpy(oversampling))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import Field
 
-from graphae import data, models, nn, training
+from graphae import data, models, nn, ops, training
 from graphae.models import settings
 from graphae.models.graph_model import GraphModel
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     import numpy as np
 
 TOPICS = 128
@@ -37,44 +39,56 @@ class PairGAE(GraphModel):
         width = nn.PairView.PLACE_WIDTH if topics is None else topics.count
         return nn.Autoencoder(
             encoder=nn.ContentEncoder(width, self.dim, self.dropout, topics),
-            decoders={"edges": nn.PairDecoder(self.dim, self.hidden, inputs.directed)},
-            objectives=[nn.NoiseContrast()],
+            decoders={
+                "edges": nn.InnerProductDecoder(),
+                "pairs": nn.PairDecoder(self.dim, self.hidden, inputs.directed),
+            },
+            objectives=[nn.EdgeCrossEntropy(), nn.NoiseContrast()],
         )
 
     def scorer(self, graph: Any) -> nn.PairScorer:
         self._require_fitted()
         graph = data.as_graph(graph)
-        view = self._view(graph, self._nodes(graph))
-        return nn.DescribedScorer(view.terms, self._codes(self._batch_of(view)), self._decoder, view.landmarks)
+        view = self._viewer(graph)(graph)
+        return nn.DescribedScorer(
+            nn.describe_pairs(view), self._codes(self._batch_of(view)), self._decoder, view.landmarks
+        )
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
-        device, nodes = training.pick_device(self.device), self._nodes(graph, learn=True)
-        folds = training.Folds.deal(graph, lambda visible: self._view(visible, nodes), self.mask_rate, rng, device)
+        device = training.pick_device(self.device)
+        folds = training.Folds.deal(graph, self._viewer(graph, learn=True), self.mask_rate, rng, device)
         self._decoder.calibrate(folds.typical_descriptions(), folds.mirror)
         plan = training.Plan(self.epochs, self.lr, weight_decay=self.weight_decay, schedule="cosine")
         return training.train(self.network_, folds.epochs(), plan)
 
     def _batch(self, graph: data.Graph) -> nn.Batch:
-        return self._batch_of(self._view(graph, self._nodes(graph)))
+        return self._batch_of(self._viewer(graph)(graph))
 
     def _batch_of(self, view: nn.PairView) -> nn.Batch:
         device = training.pick_device(self.device)
         self.network_.to(device)
-        return nn.Batch.without_edges(view.content.to(device))
+        return nn.Batch.without_edges(view.propagated.to(device))
 
-    def _nodes(self, graph: data.Graph, learn: bool = False) -> nn.NodeFacts:
-        topics, x = self.network_.encoder.topics, None
-        if topics is not None:
-            x = self.inputs_.batch(graph, training.pick_device("cpu")).x
-            if learn:
-                topics.learn(x)
-        return nn.NodeFacts(graph.key_hashes, graph.side_numbers, x, None if topics is None else topics(x))
+    def _content(self, graph: data.Graph, learn: bool = False) -> nn.NodeContent | None:
+        topics = self.network_.encoder.topics
+        if not isinstance(topics, nn.Topics):
+            return None
+        x = cast("ops.Matrix", self.inputs_.batch(graph, training.pick_device("cpu")).x)
+        if learn:
+            topics.learn(x)
+        return nn.NodeContent(x, topics(x))
 
-    def _view(self, graph: data.Graph, nodes: nn.NodeFacts) -> nn.PairView:
-        graph, unit = graph if self.inputs_.directed else graph.undirected(), self.inputs_.weight_unit
-        weights = graph.adjacency.sign() if unit is None or graph.weights is None else graph.adjacency / unit
-        return nn.PairView(weights, self.inputs_.directed, nodes)
+    def _viewer(self, graph: data.Graph, learn: bool = False) -> Callable[[data.Graph], nn.PairView]:
+        """Makes the view of any graph on the nodes of this one."""
+        content, directed, unit = self._content(graph, learn), self.inputs_.directed, self.inputs_.weight_unit
+
+        def view(visible: data.Graph) -> nn.PairView:
+            adjacency = (visible if directed else visible.undirected()).adjacency
+            weights = adjacency.sign() if unit is None or visible.weights is None else adjacency / unit
+            return nn.PairView(weights, directed, graph.key_hashes, graph.side_numbers, content)
+
+        return view
 
     @property
     def _decoder(self) -> nn.PairDecoder:
-        return self.network_.decoders["edges"]
+        return cast("nn.PairDecoder", self.network_.decoders["pairs"])

@@ -1,0 +1,50 @@
+"""Scaling, pruning and batching the rows of SciPy's CSR matrices."""
+
+import numpy as np
+from scipy import sparse
+
+
+def shares(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Rows that sum to 1; empty rows stay."""
+    return scaled(matrix, rows=1 / matrix.sum(1).clip(1e-30))
+
+
+def scaled(
+    matrix: sparse.csr_array, rows: np.ndarray | None = None, columns: np.ndarray | None = None
+) -> sparse.csr_array:
+    """diag(rows) @ matrix @ diag(columns), sharing the indices of `matrix`."""
+    matrix.sort_indices()  # since sorting either one later would scramble the other
+    values = matrix.data if rows is None else matrix.data * rows.repeat(np.diff(matrix.indptr))
+    return with_values(matrix, values if columns is None else values * columns[matrix.indices])
+
+
+def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((values.astype(np.float32, copy=False), matrix.indices, matrix.indptr), matrix.shape)
+
+
+def at_least(matrix: sparse.csr_array, floors: np.ndarray | float) -> sparse.csr_array:
+    """The entries that reach their floor."""
+    return selected(matrix, matrix.data >= floors)
+
+
+def selected(matrix: sparse.csr_array, wanted: np.ndarray) -> sparse.csr_array:
+    """The entries where `wanted` is true."""
+    kept = np.flatnonzero(wanted)
+    pointers = kept.searchsorted(matrix.indptr).astype(matrix.indptr.dtype)
+    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], pointers), matrix.shape)
+
+
+def strongest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
+    """The `count` largest entries of each row of a positive matrix; of equals, the first."""
+    sizes = np.diff(matrix.indptr)
+    rows = np.arange(len(sizes)).repeat(sizes)
+    # Positive floats order as their bits do, so one integer sort ranks every row.
+    keys = rows << 32 | ~matrix.data.astype(np.float32, copy=False).view(np.uint32)
+    wanted = np.empty(matrix.nnz, bool)
+    wanted[np.argsort(keys, kind="stable")] = np.arange(matrix.nnz) - matrix.indptr[rows] < count
+    return selected(matrix, wanted)
+
+
+def in_blocks(items: np.ndarray, costs: np.ndarray, budget: int) -> list[np.ndarray]:
+    """Runs of `items` that each cost about `budget` in all."""
+    return np.split(items, np.flatnonzero(np.diff(np.cumsum(costs, dtype=np.int64) // budget)) + 1)
