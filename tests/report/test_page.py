@@ -67,7 +67,8 @@ def test_the_page_gives_the_results_in_plain_words(visit, marked_up):
     expect(page.locator("#quality")).to_contain_text("resource-allocation")
     assert "probab" not in page.inner_text("body").lower()
     best = found.links.loc[found.links["score"].idxmax()]
-    assert page.locator("#links td").all_inner_texts()[:2] == [best["source"], best["target"]]
+    row = [best["source"], best["target"], f"{best['score']:.2f}", best["reason"]]
+    assert page.locator("#links td").all_inner_texts()[:4] == row
     expect(page.locator("#clusters .swatch")).to_have_count(4)
     expect(page.locator("#read")).to_contain_text(f"{found.graph.num_edges} (undirected)")
     assert page.evaluate("document.querySelector('.curve').data[0].y") == found.models["links"].history_.loss
