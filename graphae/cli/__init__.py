@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Annotated, NoReturn
 
@@ -26,7 +26,8 @@ app = App(
     result_action="return_none",
     suppress_keyboard_interrupt=False,
 )
-for place, command in enumerate([run, links, cluster, embed, similar, fit, evaluate, info, models]):
+_COMMANDS: list[Callable[..., None]] = [run, links, cluster, embed, similar, fit, evaluate, info, models]
+for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)
 
 
