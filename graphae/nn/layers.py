@@ -21,7 +21,8 @@ class SparseGCNConv(pyg.GCNConv):
     def forward(self, x: Features, edge_index: Adjacency | Tensor, edge_weight: Tensor | None = None) -> Tensor:
         if not isinstance(edge_index, Adjacency):
             return super().forward(to_dense(x), edge_index, edge_weight)
-        if isinstance(x, Tensor) and self.in_channels < self.out_channels:
+        shrinks = edge_index.num_targets < edge_index.num_nodes
+        if isinstance(x, Tensor) and (self.in_channels < self.out_channels or shrinks):
             return linear(edge_index.normalized @ x, self.lin.weight, self.bias)
         return _add_bias(edge_index.normalized @ project(x, self.lin.weight), self.bias)
 
@@ -61,7 +62,7 @@ class SparseGATConv(pyg.GATConv):
             return linear(attention @ x, self.lin.weight, self.bias)
         messages = project(x, self.lin.weight)
         attention = self._attend(F.linear(messages, vectors), edge_index)
-        out = (attention @ messages.reshape(-1, self.out_channels)).view(messages.shape) + self.bias
+        out = (attention @ messages.reshape(-1, self.out_channels)).view(-1, messages.shape[1]) + self.bias
         return out if rows is None else out.index_select(0, rows)
 
     def _attend(self, scores: Tensor, adjacency: Adjacency) -> Csr:
@@ -93,7 +94,8 @@ class SAGEConv(nn.Module):
         self.neighbours = nn.Linear(in_channels, out_channels, bias=False)
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
-        return project(x, self.own.weight) + adjacency.mean @ project(x, self.neighbours.weight) + self.own.bias
+        own = project(x, self.own.weight)[: adjacency.num_targets]
+        return own + adjacency.mean @ project(x, self.neighbours.weight) + self.own.bias
 
 
 class GINConv(nn.Module):
@@ -111,6 +113,8 @@ class GINConv(nn.Module):
 
 class GATEConv(nn.Module):
     """GATE's layer: no bias, and a softmax over sigmoid scores (Salehi and Davulcu 2019)."""
+
+    heads = 1
 
     def __init__(self, in_channels: int, out_channels: int) -> None:
         super().__init__()

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from graphae.nn.autoencoder import Pass
 from graphae.nn.layers import SparseGATConv
 from graphae.nn.perceptron import Perceptron
+from graphae.ops.csr import Csr
 from graphae.ops.dense import linear
 
 
@@ -14,25 +15,34 @@ class AttentionDecoder(nn.Module):
     A masked node's features must so come from its neighbours' codes. Only the rows asked for are decoded.
     """
 
+    hops = 1
+
     def __init__(self, dim: int, width: int, attention_dropout: float = 0.0) -> None:
         super().__init__()
         self.projection = nn.Linear(dim, dim, bias=False)
         self.layer = SparseGATConv(dim, width, dropout=attention_dropout)
 
     def forward(self, record: Pass) -> Tensor:
-        codes, masked = record.code, record.visible.masked
+        codes, masked, adjacency = record.code, record.visible.masked, record.visible.adjacency.within(1)
         if masked is not None:
-            codes = codes.index_fill(0, masked, 0)
-        return self.layer(linear(codes, self.projection.weight), record.visible.adjacency, rows=masked)
+            # A sampled batch's outer nodes have no codes. Selecting by value would make a GPU wait, so only then.
+            has_all = len(codes) == record.visible.adjacency.num_nodes
+            codes = codes.index_fill(0, masked if has_all else masked[masked < len(codes)], 0)
+        return self.layer(linear(codes, self.projection.weight), adjacency, rows=adjacency.asked(masked))
 
 
 class TiedDecoder(nn.Module):
     """Undoes a `GATEEncoder` layer by layer, with its transposed weights and its attention."""
 
+    def __init__(self, hops: int) -> None:
+        super().__init__()
+        self.hops = hops
+
     def forward(self, record: Pass) -> Tensor:
         x = record.code
-        for weight, attention in reversed(record.extras["attention"]):
-            x = linear(attention @ x, weight.T)
+        for hops, (weight, attention) in reversed(list(enumerate(record.extras["attention"], 1))):
+            pattern = record.visible.adjacency.within(hops).looped.pattern
+            x = linear(Csr(pattern, attention.values[: len(pattern.columns)]) @ x, weight.T)
         return x
 
 

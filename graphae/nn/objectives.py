@@ -40,8 +40,10 @@ class EdgeCrossEntropy(nn.Module):
 class EdgeAttraction(Objective):
     """-log sigmoid(z_i . z_j) on the edges, with no non-edges."""
 
+    hops = 1
+
     def rows(self, record: Pass) -> Tensor:
-        return F.softplus(-record.input.adjacency.edges.dots(record.code))
+        return F.softplus(-record.input.adjacency.within(1).edges.dots(record.code))
 
 
 class NodeKLDivergence(nn.Module):
@@ -49,7 +51,7 @@ class NodeKLDivergence(nn.Module):
 
     def forward(self, record: Pass) -> Tensor:
         assert record.posterior is not None
-        return gaussian_kl(*record.posterior, 1 / len(record.code) ** 2)
+        return gaussian_kl(*record.posterior, 1 / (len(record.code) * record.input.adjacency.graph_size))
 
 
 class FeatureDistance(Objective):
@@ -109,4 +111,4 @@ class Adversary(nn.Module):
 
 def _asked_features(record: Pass) -> Matrix:
     assert not isinstance(record.input.x, Substituted)
-    return take_rows(record.input.x, record.visible.masked)
+    return take_rows(record.input.x, record.input.adjacency.asked(record.visible.masked))

@@ -1,13 +1,16 @@
 """A graph's edges as tensors, and the matrices that layers aggregate with, each built on first use."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from graphae.ops.csr import Csr, Pattern
-from graphae.ops.overlap import row_overlaps
+from graphae.ops.overlap import entries_at, row_overlaps
 from graphae.ops.pairs import Pairs
 
 
@@ -26,6 +29,29 @@ class Adjacency:
     @property
     def num_nodes(self) -> int:
         return self.edges.num_nodes
+
+    @property
+    def num_targets(self) -> int:
+        """How many nodes receive messages. Here all do; a sampled `Neighbourhood` differs in these five."""
+        return self.num_nodes
+
+    @property
+    def graph_size(self) -> int:
+        """The number of nodes in the whole graph."""
+        return self.num_nodes
+
+    @property
+    def inner(self) -> "Adjacency":
+        """The adjacency among the targets, for the next layer."""
+        return self
+
+    def within(self, hops: int) -> "Adjacency":
+        """The adjacency for a layer that is `hops` from the end."""
+        return self
+
+    def asked(self, masked: Tensor | None) -> Tensor | None:
+        """The rows to reconstruct, given those that were masked; None for all."""
+        return masked
 
     def __getitem__(self, selection: Tensor) -> "Adjacency":
         weights = None if self.weights is None else self.weights[selection]
@@ -48,7 +74,7 @@ class Adjacency:
     def matrix(self) -> Csr:
         """A."""
         sources, targets = self.edge_index
-        return Csr.from_entries(targets, sources, self.edge_weight, (self.num_nodes, self.num_nodes))
+        return Csr.from_entries(targets, sources, self.edge_weight, (self.num_targets, self.num_nodes))
 
     @cached_property
     def mean(self) -> Csr:
@@ -58,10 +84,7 @@ class Adjacency:
     @cached_property
     def looped(self) -> Csr:
         """A + I, with each row's loop last."""
-        nodes = torch.arange(self.num_nodes, device=self.edge_index.device)
-        sources, targets = torch.cat([self.edge_index, nodes.expand(2, -1)], dim=1)
-        values = torch.cat([self.edge_weight, self.edge_weight.new_ones(self.num_nodes)])
-        return Csr.from_entries(targets, sources, values, (self.num_nodes, self.num_nodes))
+        return self._with_loops(self.edge_weight)
 
     @cached_property
     def normalized(self) -> Csr:
@@ -78,15 +101,12 @@ class Adjacency:
     def mean_looped_weights(self) -> Tensor:
         """The values of `looped`, but each loop weighs the mean of its node's edges, as PyG's GAT has it."""
         means = self.matrix.row_sums() / self.matrix.pattern.pointers.diff().clamp(min=1)
-        return self.looped.values.index_copy(0, self.looped.pattern.pointers[1:] - 1, means)
+        return self._with_loops(self.edge_weight).values.index_copy(0, self.looped.pattern.pointers[1:] - 1, means)
 
     @cached_property
     def proximity(self) -> Tensor:
-        """(T + T^2) / 2 at the entries of `looped`, where T is `transition`."""
-        step, pattern = self.transition, self.looped.pattern
-        entries = torch.stack([pattern.rows, pattern.columns], dim=1).cpu().numpy()
-        two_steps = row_overlaps(step.to_scipy(), step.T.to_scipy(), entries)
-        return (step.values + torch.from_numpy(two_steps).to(step.values)) / 2
+        """`two_step_proximity` at the entries of `looped`."""
+        return two_step_proximity(self.transition.to_scipy())(self._looped_entries).to(self.looped.values)
 
     def by_heads(self, heads: int) -> tuple[Pattern, Tensor]:
         """`looped` once per head, on nodes numbered `node * heads + head`; and each entry's place in `looped`.
@@ -94,11 +114,25 @@ class Adjacency:
         Attention with several heads is then attention with one, on this larger graph.
         """
         if heads not in self._by_heads:
-            single, size = self.looped.pattern, self.num_nodes * heads
+            single = self.looped.pattern
             head = torch.arange(heads, device=single.columns.device)
-            rows, columns = (
-                (nodes[:, None] * heads + head).flatten() for nodes in (single.rows, single.columns)
-            )
-            pattern, order = Pattern.grouping(rows, columns, (size, size))
+            rows, columns = ((nodes[:, None] * heads + head).flatten() for nodes in (single.rows, single.columns))
+            pattern, order = Pattern.grouping(rows, columns, (self.num_targets * heads, self.num_nodes * heads))
             self._by_heads[heads] = pattern, order // heads
         return self._by_heads[heads]
+
+    def _with_loops(self, values: Tensor) -> Csr:
+        nodes = torch.arange(self.num_targets, device=self.edge_index.device)
+        sources, targets = torch.cat([self.edge_index, nodes.expand(2, -1)], dim=1)
+        values = torch.cat([values, values.new_ones(len(nodes))])
+        return Csr.from_entries(targets, sources, values, (self.num_targets, self.num_nodes))
+
+    @property
+    def _looped_entries(self) -> np.ndarray:
+        return torch.stack([self.looped.pattern.rows, self.looped.pattern.columns], dim=1).cpu().numpy()
+
+
+def two_step_proximity(transition: sparse.csr_array) -> Callable[[np.ndarray], Tensor]:
+    """The function that gives (T + T^2) / 2 at (m, 2) entries."""
+    columns = sparse.csr_array(transition.T)
+    return lambda at: torch.from_numpy(entries_at(transition, at) + row_overlaps(transition, columns, at)) / 2

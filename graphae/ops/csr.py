@@ -78,6 +78,10 @@ class Csr:
         parts = self.values.detach(), self.pattern.columns, self.pattern.pointers
         return sparse.csr_array(tuple(part.cpu().numpy() for part in parts), shape=self.shape, copy=True)
 
+    def to(self, device: torch.device) -> "Csr":
+        pattern = Pattern(self.pattern.pointers.to(device), self.pattern.columns.to(device), self.shape)
+        return Csr(pattern, self.values.to(device))
+
     def to_dense(self) -> Tensor:
         dense = self.values.new_zeros(self.shape[0] * self.shape[1])
         return dense.index_add_(0, self._flat_positions, self.values).view(self.shape)
@@ -109,7 +113,7 @@ class Csr:
         return self.pattern.row_sums(self.values * dense.reshape(-1).index_select(0, self._flat_positions))
 
     def take_rows(self, rows: Tensor) -> "Csr":
-        counts = self.pattern.pointers.diff()[rows]
+        counts = self.pattern.pointers[rows + 1] - self.pattern.pointers[rows]
         pointers = _pointers(counts)
         entries = torch.repeat_interleave(self.pattern.pointers[rows] - pointers[:-1], counts)
         entries += torch.arange(len(entries), device=entries.device)

@@ -31,7 +31,7 @@ class Pairs:
 
     def dots(self, codes: Tensor) -> Tensor:
         """The inner product of each pair's codes. Neither it nor its gradient makes a pairs x width array."""
-        return _PairDots.apply(codes, self)
+        return _PairDots.apply(codes if len(codes) == self.num_nodes else codes[: self.num_nodes], self)
 
     def products(self, codes: Tensor) -> Tensor:
         """The elementwise product of each pair's codes."""
@@ -45,9 +45,7 @@ class Pairs:
 
     @cached_property
     def _both_ways(self) -> tuple[Pattern, Tensor]:
-        return Pattern.grouping(
-            self.ends.flatten(), self.ends.flip(0).flatten(), (self.num_nodes, self.num_nodes)
-        )
+        return Pattern.grouping(self.ends.flatten(), self.ends.flip(0).flatten(), (self.num_nodes, self.num_nodes))
 
 
 class _PairDots(torch.autograd.Function):

@@ -20,6 +20,12 @@ def pair_keys(pairs: np.ndarray, num_nodes: int, directed: bool) -> np.ndarray:
     return sources * num_nodes + targets
 
 
+def scrambled(numbers: np.ndarray, key: int) -> np.ndarray:
+    """A pseudo-random 32-bit int64 for each number, which depends on it and on `key` alone."""
+    mixed = (numbers.astype(np.uint64) + np.uint64(key)) * _GOLDEN_RATIO
+    return ((mixed ^ mixed >> np.uint64(32)) * _GOLDEN_RATIO >> np.uint64(32)).view(np.int64)
+
+
 class EdgeSet:
     """Answers "is this pair an edge?" for many pairs at once: a hashed filter, then a binary search."""
 

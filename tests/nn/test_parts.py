@@ -88,7 +88,7 @@ def test_attention_decoder_cannot_see_a_masked_nodes_own_code(batch):
 
 
 def test_tied_decoder_has_no_weights_of_its_own(batch):
-    network = nn.Autoencoder(encoder=nn.GATEEncoder([5, 4, 3]), decoders={"features": nn.TiedDecoder()}, objectives=[])
+    network = nn.Autoencoder(encoder=nn.GATEEncoder([5, 4, 3]), decoders={"features": nn.TiedDecoder(2)}, objectives=[])
     record = network(batch)
     (first, first_attention), (second, second_attention) = record.extras["attention"]
     undone = first_attention.to_dense() @ second_attention.to_dense() @ record.code @ second @ first

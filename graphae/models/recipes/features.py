@@ -34,7 +34,7 @@ class GATE(GraphAutoencoder):
         if self.encoder == "gat":
             encoder, decoder = (
                 nn.GATEEncoder([inputs.width, *self.hidden, self.dim], self.dropout),
-                nn.TiedDecoder(),
+                nn.TiedDecoder(len(self.hidden) + 1),
             )
         else:  # another encoder has no attention to tie the decoder to
             encoder, dim = self.graph_encoder(inputs)
