@@ -14,6 +14,8 @@ def fit(
     /,
     *,
     out: Path,
+    resume: bool = False,
+    checkpoint_every: float = 10.0,
     reading: GraphOptions = GraphOptions(),
     modelling: ModelOptions = ModelOptions(),
 ) -> None:
@@ -21,14 +23,20 @@ def fit(
 
     Args:
         out: The .graphae file to write.
+        resume: Go on from OUT.checkpoint, which an interrupted fit left, if there is one.
+        checkpoint_every: The least seconds between checkpoints.
     """
+    from graphae import training
     from graphae.io.write import check_output
     from graphae.tasks.choice import MODEL_SUFFIX
 
     check_output(out, [*reading.paths(graph), *modelling.paths()], [MODEL_SUFFIX])
     model = modelling.for_task("links")
-    model.fit(reading.load(graph)).save(out)
-    note(f"saved {model!r} to {out}")
+    with training.process_group() as is_writer, training.checkpointing(f"{out}.checkpoint", resume, checkpoint_every):
+        model.fit(reading.load(graph))
+        if is_writer:
+            model.save(out)
+            note(f"saved {model!r} to {out}")
 
 
 def models(name: str | None = None, /, *, json: bool = False) -> None:

@@ -28,7 +28,10 @@ def write_table(table: pd.DataFrame, path: Location | None = None) -> None:
         return
     check_output(path, inputs=())
     with replacing(path) as draft:
-        _WRITERS[Path(path).suffix.lower()](table, draft)
+        try:
+            _WRITERS[Path(path).suffix.lower()](table, draft)
+        except duckdb.IOException as error:
+            raise OSError(str(error)) from error
 
 
 def without_formulas(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,16 +1,13 @@
 """The `.graphae` file: safetensors, with a JSON header. Opening one runs no code from it."""
 
 import json
-from collections import defaultdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
-from torch import Tensor, nn
+from torch import nn
 
-from graphae.io.atomic import replacing
+from graphae.io.tensors import Groups, read_tensors, write_tensors
 from graphae.messages import InputError
 from graphae.models.catalogue import make_model
 from graphae.models.model import Model
@@ -31,14 +28,7 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
         "modules": modules,
         "facts": facts,
     }
-    # Copies, because safetensors refuses tensors that share memory.
-    tensors = {
-        f"{group}/{name}": tensor.detach().cpu().contiguous().clone()
-        for group, members in groups.items()
-        for name, tensor in members.items()
-    }
-    with replacing(path) as draft:
-        save_file(tensors, draft, {_HEADER_KEY: json.dumps(header)})
+    write_tensors(path, _HEADER_KEY, header, groups)
 
 
 def load_model(path: str | PathLike[str], **settings: Any) -> Model:
@@ -61,23 +51,16 @@ def load_model(path: str | PathLike[str], **settings: Any) -> Model:
     return model
 
 
-def _read(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Tensor]]]:
+def _read(path: Path) -> tuple[dict[str, Any], Groups]:
     if not path.is_file():
         raise InputError(f"there is no model file {path}")
-    groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
-    try:
-        with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})[_HEADER_KEY])
-            if header["format"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {header['format']}, and this graphae reads up to {FORMAT_VERSION}; "
-                    "upgrade graphae"
-                )
-            for key in file.keys():  # noqa: SIM118  (not a dict)
-                group, _, name = key.partition("/")
-                groups[group][name] = file.get_tensor(key)
-    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+    refusal = f"{path} is not a graphae model file, or is cut short; copy or fit it again"
+    header, groups = read_tensors(path, _HEADER_KEY, refusal)
+    if not (isinstance(header, dict) and isinstance(header.get("format"), int)):
+        raise InputError(refusal)
+    if header["format"] > FORMAT_VERSION:
         raise InputError(
-            f"{path} is not a graphae model file, or is cut short; copy or fit it again"
-        ) from error
+            f"{path} has format version {header['format']}, and this graphae reads up to {FORMAT_VERSION}; "
+            "upgrade graphae"
+        )
     return header, groups

@@ -13,26 +13,27 @@ from graphae.nn.autoencoder import Batch
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.pairs import Pairs
 from graphae.ops.sampling import NonEdges
+from graphae.training.processes import place, share, share_of
 
 
-def full_graph_batches(
-    whole: Batch, non_edges: NonEdges | None, rng: np.random.Generator
-) -> Iterator[list[Batch]]:
+def full_graph_batches(whole: Batch, non_edges: NonEdges | None, rng: np.random.Generator) -> Iterator[Iterator[Batch]]:
     """Epochs of one step on the whole graph. Given `non_edges`, each asks for every edge and a fresh one each."""
     edges = whole.adjacency.edges
-    for step in count():
+    positives = edges if place().processes == 1 else edges[share(torch.arange(len(edges), device=edges.ends.device))]
+
+    def epoch(step: int) -> Iterator[Batch]:
         if non_edges is None:
-            yield [replace(whole, step=step)]
+            yield replace(whole, step=step)
         else:
-            negatives = Pairs.from_numpy(
-                non_edges.sample(len(edges), rng), edges.num_nodes, edges.ends.device
-            )
-            yield [replace(whole, positives=edges, negatives=negatives, step=step)]
+            negatives = Pairs.from_numpy(share(non_edges.sample(len(edges), rng)), edges.num_nodes, edges.ends.device)
+            yield replace(whole, positives=positives, negatives=negatives, step=step)
+
+    return map(epoch, count())
 
 
 def walk_batches(x: Tensor, adjacency: Adjacency, walks: int, longest: int) -> Iterator[list[Batch]]:
     """Epochs of one step, on the rows of `x` where random walks start and end. Each walk is a positive pair."""
-    transition, device = adjacency.transition, x.device
+    transition, device, walks = adjacency.transition, x.device, share_of(walks)
     pointers, reached = transition.pattern.pointers, F.pad(transition.values.double().cumsum(0), (1, 0))
     pairs = Pairs(torch.arange(2 * walks, device=device).view(2, -1), 2 * walks)
     for step in count():

@@ -14,9 +14,8 @@ import torch
 from graphae.io.tensors import Groups, read_tensors, write_tensors
 from graphae.messages import InputError, logger, note
 from graphae.training.fits import Fit, current_fit
-from graphae.training.processes import from_first, place
+from graphae.training.processes import from_first, is_restart, place
 
-SECONDS_BETWEEN = 10.0
 _HEADER_KEY = "graphae checkpoint 1"
 
 
@@ -66,17 +65,22 @@ _ACTIVE: ContextVar[_File | None] = ContextVar("checkpoints", default=None)
 
 
 @contextmanager
-def checkpointing(path: str | PathLike[str], resume: bool = False, every: float = SECONDS_BETWEEN) -> Iterator[None]:
+def checkpointing(path: str | PathLike[str], resume: bool = False, every: float = 10.0) -> Iterator[None]:
     """Keep a checkpoint of the fits inside the block, and delete it when the block ends well.
 
     Args:
         resume: Go on from the checkpoint, if there is one, to the weights that an unbroken run would have had.
+            Workers that torchrun restarts do so unasked.
         every: The least seconds between checkpoints. They are written between epochs.
     """
-    file = _File(Path(path), every, resume)
+    file = _File(Path(path), every, resume or is_restart())
     token = _ACTIVE.set(file)
     try:
         yield
+    except KeyboardInterrupt:
+        if file.path.exists():
+            note(f"interrupted; --resume goes on from {file.path}")
+        raise
     finally:
         _ACTIVE.reset(token)
     if not place().rank:

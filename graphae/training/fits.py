@@ -14,7 +14,7 @@ from scipy import sparse
 
 from graphae.messages import InputError
 from graphae.training.devices import seeded
-from graphae.training.processes import from_first, place
+from graphae.training.processes import from_peers
 
 _BYTES_PER_UPDATE = 1 << 24
 
@@ -63,13 +63,20 @@ def fitting(
     described = {"model": model} | {name: str(value) for name, value in settings.items() if name != "device"}
     with seeded(settings["seed"], device) as rng:
         fit = Fit(described, data, rng, device)
-        if place().processes > 1 and (difference := fit.difference(from_first(fit.identity))):
-            raise InputError(f"the first process has {difference}; give every host the same files and options")
+        for rank, identity in enumerate(from_peers(fit.identity)):
+            if difference := fit.difference(identity):
+                raise InputError(f"process {rank} has {difference}; give every host the same files and options")
         token = _CURRENT.set(fit)
         try:
             yield rng
         finally:
             _CURRENT.reset(token)
+
+
+def decided(**choices: object) -> None:
+    """Add to the fit's identity what was chosen from the machine, which another machine may choose otherwise."""
+    if fit := current_fit():
+        fit.settings.update({name: str(value) for name, value in choices.items()})
 
 
 def _dense_parts(array: Any) -> list[np.ndarray]:

@@ -41,9 +41,11 @@ def process_group() -> Iterator[bool]:
     if own_gpus:
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
     store, rank, processes = next(dist.rendezvous("env://"))
-    # torchrun's store outlives a restart, and with it the dead workers' addresses.
-    store = dist.PrefixStore(f"attempt {os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}", store)
-    dist.init_process_group("cpu:gloo,cuda:nccl" if own_gpus else "gloo", store=store, rank=rank, world_size=processes)
+    # torchrun's store outlives a restart, and with it the dead workers' addresses; so each meeting has new keys.
+    fresh = dist.PrefixStore(f"graphae meeting {store.add('graphae meetings', 0)}", store)
+    dist.init_process_group("cpu:gloo,cuda:nccl" if own_gpus else "gloo", store=fresh, rank=rank, world_size=processes)
+    dist.all_reduce(torch.zeros(1))
+    store.add("graphae meetings", int(not rank))
     token = _PLACE.set(Place(rank, processes, on_host))
     try:
         with quiet() if rank else nullcontext():
@@ -52,6 +54,11 @@ def process_group() -> Iterator[bool]:
     finally:
         _PLACE.reset(token)
         dist.destroy_process_group()
+
+
+def is_restart() -> bool:
+    """Whether torchrun started this process again after a failure."""
+    return os.environ.get("TORCHELASTIC_RESTART_COUNT", "0") != "0"
 
 
 def share(rows: Rows) -> Rows:
@@ -82,6 +89,15 @@ def from_first(compute: Callable[[], Value]) -> Value:
     if isinstance(message[0], InputError):
         raise message[0]
     return message[0]
+
+
+def from_peers(compute: Callable[[], Value]) -> list[Value]:
+    """What `compute` gives in each process, by rank; nothing, and at no cost, for a process that is alone."""
+    if place().processes == 1:
+        return []
+    values: list[Any] = [None] * place().processes
+    dist.all_gather_object(values, compute())
+    return values
 
 
 def copy_from_first(tensors: Iterable[Tensor]) -> None:
