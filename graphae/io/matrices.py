@@ -124,6 +124,8 @@ def _read_matlab(source: Source) -> dict[str, Any]:
 
 
 def _read_numpy(source: Source) -> dict[str, Any]:
+    if source.is_mappable and source.extension == ".npy":
+        return {"array": np.load(source.path.expanduser(), mmap_mode="r")}
     if source.extension == ".npy":
         return {"array": _read_npy(source, source.document())}
     with np.load(source.archive()) as archive:

@@ -18,6 +18,7 @@ from graphae.messages import InputError
 
 STANDARD_INPUT = "-"
 
+_MAPPED_FROM = 1 << 24
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -39,6 +40,12 @@ class Source:
         """In lower case, and without a compression's."""
         path = self.path.with_suffix("") if self.path.suffix.lower() in _DECOMPRESSORS else self.path
         return path.suffix.lower()
+
+    @property
+    def is_mappable(self) -> bool:
+        """Whether it is an uncompressed file, large enough to be worth leaving on disk."""
+        path = self.path.expanduser()
+        return path.suffix.lower() == self.extension and path.is_file() and path.stat().st_size >= _MAPPED_FROM
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
