@@ -20,6 +20,8 @@ _SPECTRUM_CELLS = 1 << 25
 _SPECTRUM_ROUNDS = 6
 # In mean degrees. The squared eigenvalues of a random graph end at about four.
 _RIDGES = (2, 16)
+_STANDING_ROUNDS = 24
+_SPRING_TO_GROUND = 0.2
 _LOOKALIKE_REACH = 32
 _FAINTEST_FEATURE = 0.02
 _FEATURES_PER_BLOCK = 1 << 23
@@ -104,8 +106,24 @@ def _direction(view: PairView) -> PairTerms:
         traits=[
             *(out_degrees, in_degrees, out_degrees == 0, in_degrees == 0, forward.multiply(inward).sum(1)),
             *(step @ degrees for step in (forward, backward) for degrees in (out_degrees, in_degrees)),
+            *_standing(outward, inward),
         ],
     )
+
+
+def _standing(outward: sparse.csr_array, inward: sparse.csr_array) -> list[np.ndarray]:
+    """Where each node stands in the flow of the edges, as a paper does in time.
+
+    Its height, if each edge is a spring that would hold its source one above its target (De Bacco, Larremore and
+    Moore 2018), alone and above its neighbours'; and how far a walk from it gets, forward and backward.
+    """
+    either, forward, backward = outward + inward, shares(outward), shares(inward)
+    pull, stiffness = outward.sum(1) - inward.sum(1), either.sum(1) + _SPRING_TO_GROUND
+    height, ahead, behind = np.zeros((3, len(pull)), np.float32)
+    for _ in range(_STANDING_ROUNDS):
+        height = (either @ height + pull) / stiffness
+        ahead, behind = forward @ (1 + ahead), backward @ (1 + behind)
+    return [height, shares(either) @ height, np.log1p(ahead), np.log1p(behind)]
 
 
 def _features(view: PairView, content: NodeContent) -> PairTerms:

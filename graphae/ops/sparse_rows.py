@@ -36,12 +36,18 @@ def selected(matrix: sparse.csr_array, wanted: np.ndarray) -> sparse.csr_array:
 
 def strongest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
     """The `count` largest entries of each row of a positive matrix; of equals, the first."""
-    sizes = np.diff(matrix.indptr)
-    rows = np.arange(len(sizes)).repeat(sizes)
+    if not matrix.nnz:
+        return matrix
+    starts, sizes = matrix.indptr[:-1], np.diff(matrix.indptr)
     # Positive floats order as their bits do, so one integer sort ranks every row.
-    keys = rows << 32 | ~matrix.data.astype(np.float32, copy=False).view(np.uint32)
-    wanted = np.empty(matrix.nnz, bool)
-    wanted[np.argsort(keys, kind="stable")] = np.arange(matrix.nnz) - matrix.indptr[rows] < count
+    keys = (np.arange(len(sizes)) << 32).repeat(sizes) | ~matrix.data.astype(np.float32, copy=False).view(np.uint32)
+    ranked = np.sort(keys)
+    last_kept = ranked.take(starts + sizes.clip(max=count) - 1)
+    places_for_equals = starts + count - ranked.searchsorted(last_kept)
+    cuts = last_kept.repeat(sizes)
+    wanted, equals = keys < cuts, np.flatnonzero(keys == cuts)
+    rows = keys[equals] >> 32
+    wanted[equals] = np.arange(len(equals)) - rows.searchsorted(rows) < places_for_equals[rows]
     return selected(matrix, wanted)
 
 

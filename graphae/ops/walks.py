@@ -11,6 +11,7 @@ from graphae.ops.sparse_rows import at_least, in_blocks, shares
 # A chance below this is not worth keeping.
 RARE = 1 / 300
 
+_MOST_ENTRIES = 1 << 25
 _ENTRIES_PER_BLOCK = 1 << 23
 
 
@@ -27,24 +28,20 @@ class Walks:
 
     A node passes its share of a walk on only if each neighbour would get at least 1 / (reach * degree of the
     start), as in the push method of Andersen, Chung and Lang (2006). A step therefore costs at most `reach`
-    per edge, whatever the degrees. `reach` is `widest`, or less where a second step would otherwise have more
-    than `budget` entries.
+    per edge, whatever the degrees. `reach` is `widest`, or less where a second step would otherwise have too
+    many entries.
     """
 
-    def __init__(self, adjacency: sparse.csr_array, widest: int, budget: int = 1 << 25) -> None:
+    def __init__(self, adjacency: sparse.csr_array, widest: int) -> None:
         self.step = shares(adjacency)
         self.degrees = np.diff(adjacency.indptr)
         nodes_by_degree = np.bincount(self.degrees.clip(max=widest + 1), minlength=widest + 1)[: widest + 1]
         entries_by_reach = np.cumsum(nodes_by_degree * np.arange(widest + 1) ** 2)
-        self.reach = max(2, int(np.searchsorted(entries_by_reach, budget, "right")) - 1)
-
-    def blocks(self, rows: np.ndarray) -> list[np.ndarray]:
-        """`rows` in runs whose walks take little memory."""
-        return in_blocks(rows, (1 + self.degrees[rows].astype(np.int64)) * self.reach, _ENTRIES_PER_BLOCK)
+        self.reach = max(2, int(np.searchsorted(entries_by_reach, _MOST_ENTRIES, "right")) - 1)
 
     def from_every_node(self, length: int) -> Walked:
         two_steps, visits = [], []
-        for rows in self.blocks(np.arange(len(self.degrees))):
+        for rows in in_blocks(np.arange(len(self.degrees)), self.degrees * np.int64(self.reach), _ENTRIES_PER_BLOCK):
             first, second, *later = self.starting_at(rows, length)
             two_steps.append(second)
             visits.append(at_least(sum(later, first + second), RARE))

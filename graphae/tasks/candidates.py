@@ -6,12 +6,10 @@ from torch import Tensor
 
 from graphae.data.graph import Graph
 from graphae.ops.neighbours import nearest
-from graphae.ops.sparse_rows import selected, strongest
-from graphae.ops.walks import Walks
+from graphae.ops.sparse_rows import in_blocks, scaled, selected, shares, strongest
 
-_WALK_LENGTH = 3
-_WIDEST_REACH = 512
-_WALK_ENTRIES = 1 << 27
+_NARROWEST_BEAM = 32
+_ENTRIES_PER_BLOCK = 1 << 23
 
 
 class Candidates:
@@ -25,23 +23,31 @@ class Candidates:
 
     def __init__(self, known: Graph, landmarks: list[Tensor], favourites: np.ndarray, count: int) -> None:
         self.known, self.favourites, self.count = known, favourites, count
-        self.walks = Walks(known.undirected().adjacency, _WIDEST_REACH, _WALK_ENTRIES)
+        self.beam = max(_NARROWEST_BEAM, count)
+        self.step = shares(known.undirected().adjacency)
+        # A hub passes a walk on to its best-connected neighbours alone.
+        self.onward = self.step.multiply(strongest(scaled(self.step, columns=known.degrees), self.beam).sign())
         first, *others = (nearest(codes, count // 2) for codes in landmarks)
         self.lookalikes = sum(others, first)
 
+    def blocks(self, rows: np.ndarray) -> list[np.ndarray]:
+        """`rows` in runs whose candidates take little memory."""
+        return in_blocks(rows, (self.known.degrees[rows] + self.beam) * self.beam, _ENTRIES_PER_BLOCK)
+
     def first(self, rows: np.ndarray) -> sparse.csr_array:
-        """Where short walks end, the nearest in each landmark, and the favourites."""
-        step, *later = self.walks.starting_at(rows, _WALK_LENGTH)
-        walked = strongest(self._new(sum(later, step), rows), self.count)
+        """Where walks of two and of three steps most often end, the nearest in each landmark, and the favourites."""
+        two_steps = self.step[rows] @ self.onward
+        three_steps = strongest(two_steps, self.beam) @ self.onward
+        near, far = (strongest(self._new(ends, rows), self.count) for ends in (two_steps, three_steps))
         everywhere = sparse.csr_array(
             (
                 np.ones(len(rows) * len(self.favourites), np.float32),
                 np.tile(self.favourites, len(rows)),
                 np.arange(len(rows) + 1) * len(self.favourites),
             ),
-            walked.shape,
+            near.shape,
         )
-        return walked + self._new(self.lookalikes[rows] + everywhere, rows)
+        return near + far + self._new(self.lookalikes[rows] + everywhere, rows)
 
     def second(
         self, rows: np.ndarray, chosen: sparse.csr_array, choosers: sparse.csr_array, tried: sparse.csr_array
@@ -52,7 +58,7 @@ class Candidates:
             chosen: Each node's best targets so far; `choosers` is its transpose.
             tried: What `first` offered for these rows.
         """
-        circle = chosen[rows] + strongest(self.walks.step[rows], self.count).sign() + self.lookalikes[rows]
+        circle = chosen[rows] + self.onward[rows].sign() + self.lookalikes[rows]
         votes = self._new(circle @ chosen + self.count * choosers[rows], rows)
         return strongest(_without(votes, tried), self.count)
 

@@ -111,7 +111,7 @@ def _shortlisted_top_links(scorer: SearchableScorer, known: Graph, rows: np.ndar
     """Two rounds, the second on the candidates that the first one's winners suggest."""
     count = k * int(np.clip(_CANDIDATES // (k * len(rows)), *_CANDIDATES_PER_LINK))
     candidates = Candidates(known, scorer.landmarks, _favourites(scorer, known, rows, max(k + 2, count // 2)), count)
-    blocks = [block for block in candidates.walks.blocks(rows) if len(block)]
+    blocks = candidates.blocks(rows)
     tried, winners = [], []
     for block in progress(blocks, "ranking"):
         tried.append(candidates.first(block).astype(bool))

@@ -27,7 +27,6 @@ _ENOUGH_POSITIVES = 50_000
 _NEGATIVES_PER_POSITIVE = 3
 _FEWEST_NEGATIVES = 1000
 _NEARBY_SHARE = 0.25
-_REVERSED_SHARE = 0.1
 _STEPS_PER_EPOCH = 20
 _BATCH_SIZES = (128, 1024)
 
@@ -63,10 +62,15 @@ class Folds:
         graph: Graph,
         view_of: Callable[[Graph], PairView],
         mask_rate: float,
+        reversed_share: float,
         rng: np.random.Generator,
         device: torch.device,
     ) -> Self:
-        """Hide `mask_rate` of the edges at a time, until all have had a turn or there are enough."""
+        """Hide `mask_rate` of the edges at a time, until all have had a turn or there are enough.
+
+        Args:
+            reversed_share: For a directed graph, how many hidden edges to add backwards, per other negative.
+        """
         free = non_edges(graph)
         size = min(math.ceil(mask_rate * graph.num_edges), _ENOUGH_POSITIVES)
         dealt = rng.permutation(graph.num_edges)[:_ENOUGH_POSITIVES]
@@ -81,10 +85,11 @@ class Folds:
             positives.append(_examples(view, terms, hidden, noise.oversampling(hidden)))
             negatives.append(_examples(view, terms, drawn, noise.oversampling(drawn)))
             if graph.directed and not graph.bipartite:
-                # Uniform draws are almost never an edge's reverse, and so would not teach direction.
-                backwards = rng.choice(hidden, round(_REVERSED_SHARE * len(drawn)))[:, ::-1]
+                # Uniform draws are almost never an edge's reverse, and so would not teach direction. These
+                # are not corrected for, so a pair whose direction is in doubt scores lower both ways.
+                backwards = rng.choice(hidden, round(reversed_share * len(drawn)))[:, ::-1]
                 backwards = backwards[free.are_free(backwards)]
-                negatives.append(_examples(view, terms, backwards, noise.oversampling(backwards)))
+                negatives.append(_examples(view, terms, backwards, np.zeros(len(backwards), np.float32)))
         joined = Examples.joined(positives, device), Examples.joined(negatives, device)
         return cls(*joined, terms.mirror, math.log(graph.num_edges / free.count))
 

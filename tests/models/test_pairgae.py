@@ -44,7 +44,7 @@ def test_each_edge_is_hidden_from_exactly_one_view():
         seen.append(visible.adjacency)
         return view_of(visible)
 
-    folds = training.Folds.deal(graph, recording_view, 0.1, np.random.default_rng(0), torch.device("cpu"))
+    folds = training.Folds.deal(graph, recording_view, 0.1, 0, np.random.default_rng(0), torch.device("cpu"))
     assert len(folds.positives.descriptions) == graph.num_edges
     np.testing.assert_array_equal(sum(seen).toarray(), 9 * graph.adjacency.toarray())
 

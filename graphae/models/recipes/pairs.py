@@ -30,6 +30,9 @@ class PairGAE(GraphModel):
     hidden: Annotated[settings.Widths, Field(min_length=1, description="The decoder's hidden widths.")] = (64, 32)
     dropout: settings.Dropout = 0.5
     mask_rate: Annotated[float, Field(ge=0.01, le=0.5, description="Share of the edges hidden at a time.")] = 0.1
+    reversed_share: Annotated[
+        settings.Share, Field(description="Reversed edges per other negative: more sharpens direction, at some recall.")
+    ] = 0.4
     epochs: settings.Epochs = 25
     lr: settings.LearningRate = 0.01
     weight_decay: settings.WeightDecay = 1e-3
@@ -56,7 +59,9 @@ class PairGAE(GraphModel):
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         device = training.pick_device(self.device)
-        folds = training.Folds.deal(graph, self._viewer(graph, learn=True), self.mask_rate, rng, device)
+        folds = training.Folds.deal(
+            graph, self._viewer(graph, learn=True), self.mask_rate, self.reversed_share, rng, device
+        )
         self._decoder.calibrate(folds.typical_descriptions(), folds.mirror)
         plan = training.Plan(self.epochs, self.lr, weight_decay=self.weight_decay, schedule="cosine")
         return training.train(self.network_, folds.epochs(), plan)
