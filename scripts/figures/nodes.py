@@ -62,17 +62,12 @@ def probe() -> Rows:
 def classic_probe() -> Rows:
     """Embeddings: the classic models.
 
-    The same probe, with each paper's settings; three seeds.
+    The same probe, with each paper's settings and graphae's feature scaling; three seeds.
     """
-    yield ["Model", "Graph", "Accuracy", "Seconds a fit"]
+    yield ["Model", "Graph", "Accuracy"]
     for model, name in [(ga.GATE(), "cora"), *((paper_graphmae(name), name) for name in ("citeseer", "cora"))]:
         result = ga.evaluate(load(name), "probe", [model], seeds=3, baselines=False)
-        yield [
-            f"`{model.name}`",
-            CITATIONS[name],
-            figure(result, model.name, "accuracy"),
-            f"{result['seconds'][0]:.0f}",
-        ]
+        yield [f"`{model.name}`", CITATIONS[name], figure(result, model.name, "accuracy")]
 
 
 SECTIONS = [clusters_nmi, clusters_one_source, probe, classic_probe]

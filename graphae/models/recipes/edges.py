@@ -18,8 +18,11 @@ class EdgeAutoencoder(GraphAutoencoder):
     abilities = GraphAutoencoder.abilities | {"scores pairs"}
 
     decoder: settings.Decoder = "dot"
-    hidden: settings.Hidden = (64,)
-    dim: settings.Dim = 32
+    hidden: settings.Hidden = (128,)
+    dim: settings.Dim = 64
+    activation: settings.Activation = "elu"
+    dropout: settings.Dropout = 0.6
+    weight_decay: settings.WeightDecay = 1e-4
     epochs: settings.Epochs = 400
     patience: settings.Patience = 50
 
@@ -98,6 +101,12 @@ class GAAE(EdgeAutoencoder):
     paper = "Berahmand et al. (2024), Autoencoders and their applications in machine learning: a survey"
 
     encoder: settings.Encoder = "gat"
+    hidden: settings.Hidden = ()
+    dim: settings.Dim = 128
+    heads: settings.Heads = 4
+    dropout: settings.Dropout = 0.4
+    lr: settings.LearningRate = 0.02
+    weight_decay: settings.WeightDecay = 0.0
 
     def build(self, inputs: models.Inputs) -> nn.Autoencoder:
         encoder, dim = self.graph_encoder(inputs, attention=nn.ProximityGATConv)
@@ -115,10 +124,7 @@ class MaskGAE(EdgeAutoencoder):
     )
 
     decoder: settings.Decoder = "mlp"
-    hidden: settings.Hidden = (128,)
-    dim: settings.Dim = 64
-    activation: settings.Activation = "elu"
-    dropout: settings.Dropout = 0.5
+    weight_decay: settings.WeightDecay = 1e-5
     mask_rate: settings.MaskRate = 0.7
     degree_weight: Annotated[settings.Weight, Field(description="Weight of the degree regression.")] = 0.003
 
