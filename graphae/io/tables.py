@@ -8,6 +8,7 @@ import warnings
 from pathlib import Path
 from typing import IO, Any
 
+import pandas as pd
 import pyarrow as pa
 
 from graphae.data.limits import LIMITS, check_limit
@@ -15,6 +16,7 @@ from graphae.data.names import is_heading, plain
 from graphae.data.table import Table
 from graphae.io.delimited import read_cells
 from graphae.io.extras import require
+from graphae.io.formulas import escape
 from graphae.io.headers import with_header
 from graphae.io.sources import Source
 from graphae.messages import InputError, note
@@ -153,4 +155,6 @@ def _rows(sheet: Any, last: int | None = None) -> list[list[str]]:
 def _cell_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return "" if cell is None else str(cell).replace("\r", "").replace("\n", " ")
+    text = "" if cell is None else str(cell).replace("\r", "").replace("\n", " ")
+    # A workbook's text is exact, so it is escaped here for the text reader to unescape.
+    return escape(pd.Series([text]))[0] if text.startswith("'") else text

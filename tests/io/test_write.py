@@ -96,3 +96,10 @@ def test_no_file_of_a_folder_is_replaced_if_one_fails(write, tmp_path):
         write_only_the_first()
     assert list(tmp_path.iterdir()) == [first]
     assert first.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".jsonl"])
+def test_ids_like_formulas_read_back_exactly(suffix, tmp_path):
+    ids = ["=x", "'=y", "'z", "-1"]
+    write_table(pd.DataFrame({"source": ids[::2], "target": ids[1::2]}), tmp_path / f"edges{suffix}")
+    assert sorted(ga.read_graph(tmp_path / f"edges{suffix}").ids) == sorted(ids)
