@@ -1,10 +1,13 @@
-"""Encoders that smooth over the edges, and learn their linear maps in closed form."""
+"""Encoders that smooth over the edges. Their linear maps are learned in closed form."""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from graphae.nn.autoencoder import Batch, Pass
+from graphae.nn.perceptron import Perceptron
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.dense import linear
 from graphae.ops.features import Matrix, project
@@ -12,7 +15,7 @@ from graphae.ops.smoothing import MOST_SMOOTHING, leading_components, neighbour_
 
 _COMPONENTS = 256
 # A constant beside the features, so that a unit row still tells how far along a direction its node lies.
-_ANCHOR = 0.5
+_ANCHOR = 1.5
 
 
 class SmoothedFeatures(nn.Module):
@@ -24,36 +27,49 @@ class SmoothedFeatures(nn.Module):
     Args:
         levelled: This many leading components of X count equally, so that no one theme fills the code.
         focus: Each direction is weighted by its eigenvalue to this power.
+        widths: Those of a perceptron of the components, whose output joins the code if the strength is positive.
     """
 
+    axes: Tensor
+    centre: Tensor
     weight: Tensor
-    bias: Tensor
     strength: Tensor
 
-    def __init__(self, width: int, dim: int, levelled: int, focus: float) -> None:
+    def __init__(self, width: int, dim: int, levelled: int, focus: float, widths: Sequence[int] = ()) -> None:
         super().__init__()
+        count = min(width, max(_COMPONENTS, dim))
         self.levelled, self.focus = levelled, focus
-        self.register_buffer("weight", torch.zeros(min(width, dim), width))
-        self.register_buffer("bias", torch.zeros(min(width, dim)))
+        self.perceptron = Perceptron([count, *widths]) if widths else None
+        self.register_buffer("axes", torch.zeros(count, width))
+        self.register_buffer("centre", torch.zeros(count))
+        self.register_buffer("weight", torch.zeros(min(count, dim), count))
         self.register_buffer("strength", torch.zeros(()))
 
     def learn(self, x: Matrix, adjacency: Adjacency, strength: float) -> None:
-        dim, width = self.weight.shape
-        components, axes, centre = leading_components(x, min(max(_COMPONENTS, dim), width))
+        """Everything but the perceptron."""
+        components, axes, centre = leading_components(x, len(self.axes))
         covariance = components.T @ components
         with_neighbours = components.T @ (neighbour_mixing(adjacency) @ components)
         levelling = self._levelling(covariance)
         rebuilt = strength * with_neighbours + (1 - abs(strength)) * covariance
         agreements, directions = spectrum(levelling.T @ rebuilt @ levelling)
-        weight = levelling @ directions[:, :dim] * (agreements[:dim] / agreements[0].clamp(min=1e-30)) ** self.focus
-        weight /= (components @ weight[:, 0]).std().clamp(min=1e-6)
-        self.weight.copy_((axes @ weight).T)
-        self.bias.copy_(-centre @ weight)
+        weight = levelling @ directions * (agreements / agreements[0].clamp(min=1e-30)) ** self.focus
+        self.weight.copy_(weight.T[: len(self.weight)] / (components @ weight[:, 0]).std().clamp(min=1e-6))
+        self.axes.copy_(axes.T)
+        self.centre.copy_(centre)
         self.strength.fill_(strength)
 
+    def components(self, x: Matrix) -> Tensor:
+        return project(x, self.axes).sub_(self.centre)
+
     def forward(self, x: Matrix, adjacency: Adjacency) -> Tensor:
-        codes = F.normalize(F.pad(project(x, self.weight).add_(self.bias), (0, 1), value=_ANCHOR))
-        return F.normalize(smooth(codes, adjacency, float(self.strength)))
+        return F.normalize(smooth(self._own_codes(self.components(x)), adjacency, float(self.strength)))
+
+    def _own_codes(self, components: Tensor) -> Tensor:
+        codes = F.normalize(F.pad(linear(components, self.weight), (0, 1), value=_ANCHOR))
+        if self.perceptron is None or self.strength <= 0:
+            return codes
+        return torch.cat([codes, F.normalize(self.perceptron(F.normalize(components))) * self.strength], dim=1)
 
     def _levelling(self, covariance: Tensor) -> Tensor:
         variances, axes = spectrum(covariance)
@@ -63,14 +79,14 @@ class SmoothedFeatures(nn.Module):
 
 
 class SmoothedStructure(nn.Module):
-    """Structural codes, through a trained `network` and then smoothed."""
+    """Structural codes, through a perceptron of these `widths` and then smoothed."""
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
-        self.network = network
+        self.perceptron = Perceptron(widths)
 
     def forward(self, codes: Tensor, adjacency: Adjacency) -> Tensor:
-        return F.normalize(smooth(F.normalize(self.network(codes)), adjacency, MOST_SMOOTHING))
+        return F.normalize(smooth(F.normalize(self.perceptron(codes)), adjacency, MOST_SMOOTHING))
 
 
 class SmoothedEncoder(nn.Module):
@@ -83,7 +99,7 @@ class SmoothedEncoder(nn.Module):
     axes: Tensor
     feature_weight: Tensor
 
-    def __init__(self, dim: int, features: SmoothedFeatures | None, structure: SmoothedStructure | None) -> None:
+    def __init__(self, dim: int, features: SmoothedFeatures | None, structure: SmoothedStructure | None = None) -> None:
         super().__init__()
         self.features, self.structure = features, structure
         self.register_buffer("axes", torch.zeros(dim, 0))

@@ -3,11 +3,11 @@ from .csr import Csr as Csr
 from .features import Matrix as Matrix
 from .features import as_matrix as as_matrix
 from .features import unit_rows as unit_rows
+from .linear_maps import marginalised_denoiser as marginalised_denoiser
 from .pairs import Pairs as Pairs
 from .ranking import auc as auc
 from .smoothing import MOST_SMOOTHING as MOST_SMOOTHING
-from .smoothing import choose_smoothing as choose_smoothing
-from .smoothing import shared_correlations as shared_correlations
+from .smoothing import Likeness as Likeness
 from .smoothing import smooth as smooth
 from .structure import extend_codes as extend_codes
 from .structure import has_communities as has_communities

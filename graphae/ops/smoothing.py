@@ -1,13 +1,14 @@
 """Smoothing features over the edges, and measuring without labels whether that would help."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.csr import Csr
-from graphae.ops.dense import linear
 from graphae.ops.features import Matrix
 from graphae.ops.spectral import eigenpairs, principal_axes, whiten
 
@@ -15,7 +16,9 @@ MOST_SMOOTHING = 0.9
 _HOPS = 12
 _TESTED_DIRECTIONS = 16
 _NODES_PER_DIRECTION = 10
-_SMOOTHING_PER_CORRELATION = 1.6
+# Smoothing is the larger of these multiples of the strongest direction's two measures.
+_PER_CORRELATION = 1.6
+_PER_PERSISTENCE = 0.75
 
 
 def smooth(x: Tensor, adjacency: Adjacency, strength: float) -> Tensor:
@@ -34,23 +37,38 @@ def neighbour_mixing(adjacency: Adjacency) -> Csr:
     return adjacency.matrix.scaled(scale, scale)
 
 
-def shared_correlations(x: Matrix, adjacency: Adjacency) -> Tensor:
-    """The correlation between nodes and their neighbours, for each direction of `x` where it is beyond chance."""
-    size, mixing = adjacency.num_nodes, neighbour_mixing(adjacency)
-    count = min(_TESTED_DIRECTIONS, max(1, size // _NODES_PER_DIRECTION), x.shape[1])
-    components = leading_components(x, min(_TESTED_DIRECTIONS, x.shape[1]))[0]
-    components = whiten(linear(components, spectrum(components.T @ components)[1][:, :count].T))
-    correlations = torch.linalg.eigvalsh(components.T @ (mixing @ components))
-    # Under random edges these are a Wigner matrix's eigenvalues, which end near 2 * sqrt(count) deviations.
-    chance = (2 * math.sqrt(count) + 2) * mixing.values.norm() / size
-    return correlations[correlations.abs() > chance]
+class Likeness(NamedTuple):
+    """How alike linked nodes are, in each direction of their features where that is beyond chance.
 
+    Attributes:
+        correlations: Between nodes and their neighbours.
+        persistences: The share of that correlation which survives a second step. Noise in the features lowers
+            both correlations alike, so this measures the edges alone.
+    """
 
-def choose_smoothing(correlations: Tensor) -> float:
-    """0 if neighbours are no more alike than strangers; negative if they are far more unlike than alike."""
-    alike, unlike = max([0.0, *correlations.tolist()]), min([0.0, *correlations.tolist()])
-    strongest = alike if 2 * alike >= -unlike else unlike
-    return round(math.copysign(min(_SMOOTHING_PER_CORRELATION * abs(strongest), MOST_SMOOTHING), strongest), 2)
+    correlations: Tensor
+    persistences: Tensor
+
+    @classmethod
+    def of(cls, x: Matrix, adjacency: Adjacency) -> "Likeness":
+        size, mixing = adjacency.num_nodes, neighbour_mixing(adjacency)
+        components = leading_components(x, min(_TESTED_DIRECTIONS, x.shape[1]))[0]
+        components = whiten(components[:, : max(1, size // _NODES_PER_DIRECTION)])
+        correlations, directions = torch.linalg.eigh(components.T @ (mixing @ components))
+        # Under random edges these are a Wigner matrix's eigenvalues, which end near 2 * sqrt(count) deviations.
+        shared = correlations.abs() > (2 * math.sqrt(len(correlations)) + 2) * mixing.values.norm() / size
+        two_steps = size * _mean_products_at_two_steps(components @ directions, mixing)
+        return cls(correlations[shared], (two_steps / correlations.abs())[shared])
+
+    @property
+    def smoothing(self) -> float:
+        """0 if neighbours are no more alike than strangers; negative if they are far more unlike than alike."""
+        if not len(self.correlations):
+            return 0.0
+        strongest = torch.maximum(2 * self.correlations, -self.correlations).argmax()
+        correlation, persistence = float(self.correlations[strongest]), float(self.persistences[strongest])
+        strength = max(_PER_CORRELATION * abs(correlation), _PER_PERSISTENCE * persistence)
+        return round(math.copysign(min(strength, MOST_SMOOTHING), correlation), 2)
 
 
 def leading_components(x: Matrix, count: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -58,7 +76,7 @@ def leading_components(x: Matrix, count: int) -> tuple[Tensor, Tensor, Tensor]:
     with torch.device(x.values.device if isinstance(x, Csr) else x.device):
         axes = principal_axes(x, count)
     components = x @ axes
-    # Exact, so that a constant feature leaves no rounding error to be mistaken for a direction.
+    # In float64, so that a constant feature leaves no rounding error to be mistaken for a direction.
     centre = components.mean(0, dtype=torch.float64).float()
     return components.sub_(centre), axes, centre
 
@@ -67,3 +85,10 @@ def spectrum(symmetric: Tensor) -> tuple[Tensor, Tensor]:
     """The magnitudes of all eigenvalues, largest first, and their vectors as columns."""
     values, vectors = eigenpairs(symmetric.matmul, torch.eye(len(symmetric), device=symmetric.device), rounds=0)
     return values.abs(), vectors
+
+
+def _mean_products_at_two_steps(x: Tensor, mixing: Csr) -> Tensor:
+    """For each column, the mean product of its values at two different neighbours of a node."""
+    x, returning = F.pad(x, (1, 0), value=1), mixing.with_values(mixing.values.square())
+    sums = ((mixing @ x).square() - returning @ x.square()).sum(0)
+    return sums[1:] / sums[0].clamp(min=1)

@@ -5,12 +5,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from graphae.ops.adjacency import Adjacency
-from graphae.ops.dense import linear
 from graphae.ops.pairs import Pairs
 from graphae.ops.ranking import auc
+from graphae.ops.spectral import whiten
 
-_ROUNDS = 4
-_HOPS_PER_ROUND = 4
+_ROUNDS = 5
+_HOPS_PER_ROUND = 6
 _HOPS_TO_NEW_NODES = 8
 _FEWEST_EDGES_TO_TEST = 100
 _TEST_WIDTH = 32
@@ -20,9 +20,10 @@ def structural_codes(adjacency: Adjacency, width: int) -> Tensor:
     """Random columns smoothed over the edges: unit rows that are alike where nodes are near."""
     codes = torch.randn(adjacency.num_nodes, width, device=adjacency.edges.ends.device)
     for _ in range(_ROUNDS):
-        codes = _whiten(codes)
+        codes = whiten(codes)  # smoothing alone would pull every column onto the same few eigenvectors
         for _ in range(_HOPS_PER_ROUND):
-            codes = F.normalize(adjacency.transition @ codes)
+            codes = adjacency.transition @ codes
+            F.normalize(codes, out=codes)
     return codes
 
 
@@ -47,10 +48,3 @@ def extend_codes(codes: Tensor, rows: Tensor, adjacency: Adjacency) -> Tensor:
         for _ in range(_HOPS_TO_NEW_NODES):
             extended[new] = F.normalize(neighbours @ extended)
     return extended
-
-
-def _whiten(codes: Tensor) -> Tensor:
-    # Smoothing alone would pull every column onto the same few eigenvectors.
-    variances, axes = torch.linalg.eigh((codes.T @ codes).double())
-    scales = variances.clamp(min=variances[-1] * 1e-5).rsqrt()
-    return linear(codes, (axes * scales).T.float())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 from pydantic import Field
 
@@ -15,68 +15,75 @@ from graphae.models.graph_model import GraphModel
 if TYPE_CHECKING:
     import numpy as np
     import torch
+    from torch import Tensor
 
 Smoothing = Annotated[
     Annotated[float, Field(gt=-1, lt=1)] | None,
     settings.NONE_AS_TEXT,
     Field(description="The neighbours' share in a node's features, below 0 to contrast them; none chooses it."),
 ]
+Noise = Annotated[settings.Weight, Field(description="Length of the noise on a unit row, in training.")]
+Temperature = Annotated[settings.Positive, Field(description="What the decoder divides cosines by.")]
+WalkLength = Annotated[int, Field(ge=1, description="The most steps in a walk.")]
 
 LEAST_WIDTH = 128
-# Features that share fewer directions than this with their neighbours say too little of the edges.
-ENOUGH_SHARED_DIRECTIONS = 8
+PERCEPTRON_WIDTHS = (256, 64)
+WALKS_PER_STEP = 512
 
 
-class SmoothGAE(GraphModel):
-    """Linear masked autoencoder of the features, solved in closed form and smoothed over the edges."""
+class SmoothingModel(GraphModel):
+    """Smoothed features, with structural codes beside them where they say too little of the edges."""
 
-    name = "smoothgae"
     structure_width = 0
-    levelled: ClassVar[int] = 8
-    focus: ClassVar[float] = 0.5
 
+    scaling: settings.Scaling = "damped"
     dim: settings.Dim = 128
     smoothing: Smoothing = None
-
-    def build(self, inputs: models.Inputs) -> nn.Autoencoder:
-        features = nn.SmoothedFeatures(inputs.width, self._width, self.levelled, self.focus) if inputs.width else None
-        encoder = nn.SmoothedEncoder(self.dim, features, self._structure_part(inputs))
-        return nn.Autoencoder(encoder=encoder, decoders={}, objectives=[])
-
-    def _structure_part(self, inputs: models.Inputs) -> nn.SmoothedStructure | None:
-        return None
+    epochs: settings.Epochs = 150
+    lr: settings.LearningRate = 0.003
+    noise: Noise = 1.3
+    temperature: Temperature = 0.15
+    walk_length: WalkLength = 5
 
     def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
         inputs = super()._learn_inputs(graph, device)
         batch = inputs.batch(graph, device)
         if inputs.width:
-            shared = ops.shared_correlations(batch.features, batch.adjacency)
-            if len(shared) >= ENOUGH_SHARED_DIRECTIONS or not ops.has_communities(batch.adjacency):
+            features_suffice = self._features_suffice(ops.Likeness.of(batch.features, batch.adjacency).correlations)
+            if features_suffice or not ops.has_communities(batch.adjacency):
                 return inputs
         codes = ops.structural_codes(batch.adjacency, self._width)
         return replace(inputs, structure=models.StructuralCodes(graph.keys, codes))
 
-    def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
-        batch = self._batch(graph)
-        self._learn_features(graph, batch)
-        self._encoder.learn(batch)
-        self.network_.eval()
-        return training.History()
+    def _features_suffice(self, correlations: Tensor) -> bool:
+        """Whether features that have these correlations with their neighbours' say enough of the edges."""
+        raise NotImplementedError
 
     def _learn_features(self, graph: data.Graph, batch: nn.Batch) -> float:
-        """Returns the strength of the smoothing."""
+        """Solve for the features' linear code, if there are any, and return the strength of their smoothing."""
         if self._encoder.features is None:
             return 0.0
         strength = self.smoothing
         if strength is None and graph.bipartite:  # where neighbours' features are of another kind
             strength = ops.MOST_SMOOTHING
         if strength is None:
-            strength = ops.choose_smoothing(ops.shared_correlations(batch.features, batch.adjacency))
+            strength = ops.Likeness.of(batch.features, batch.adjacency).smoothing
             if strength <= 0:
                 likeness = "unlike each other" if strength else "no more alike than strangers"
                 note(f"{self.name}: neighbours' features are {likeness}, so smoothing is {strength:g}")
         self._encoder.features.learn(batch.features, batch.adjacency, strength)
         return strength
+
+    def _learn_walks(self, perceptron: nn.Perceptron, rows: Tensor, adjacency: ops.Adjacency) -> training.History:
+        """Train the perceptron to tell, from a node's unit row under noise, where a walk from it ended."""
+        stage = nn.Autoencoder(
+            corruptions=[nn.GaussianNoise(self.noise / rows.shape[1] ** 0.5)],
+            encoder=nn.RowEncoder(perceptron),
+            decoders={"partners": nn.PartnerDecoder(self.temperature)},
+            objectives=[nn.PartnerCrossEntropy()],
+        )
+        batches = training.walk_batches(rows, adjacency, WALKS_PER_STEP, self.walk_length)
+        return training.train(stage, batches, training.Plan(self.epochs, self.lr))
 
     @property
     def _width(self) -> int:
@@ -87,42 +94,58 @@ class SmoothGAE(GraphModel):
         return cast("nn.SmoothedEncoder", self.network_.encoder)
 
 
-class ClusterGAE(SmoothGAE):
-    """`smoothgae` narrowed to the broad themes, with a denoising autoencoder of walks where features say little."""
+class SmoothGAE(SmoothingModel):
+    """General-purpose embeddings: a closed-form and a denoising autoencoder of the features, then smoothing."""
+
+    name = "smoothgae"
+
+    def build(self, inputs: models.Inputs) -> nn.Autoencoder:
+        features = None
+        if inputs.width:
+            features = nn.SmoothedFeatures(inputs.width, self._width, levelled=8, focus=0.5, widths=PERCEPTRON_WIDTHS)
+        return nn.Autoencoder(encoder=nn.SmoothedEncoder(self.dim, features), decoders={}, objectives=[]).eval()
+
+    def _features_suffice(self, correlations: Tensor) -> bool:
+        return float(correlations.abs().sum()) >= 2.5
+
+    def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
+        batch, features, history = self._batch(graph), self._encoder.features, training.History()
+        if self._learn_features(graph, batch) > 0 and features is not None and features.perceptron is not None:
+            rows = ops.unit_rows(features.components(batch.features))
+            history = self._learn_walks(features.perceptron, cast("Tensor", rows), batch.adjacency)
+        self._encoder.learn(batch)
+        return history
+
+
+class ClusterGAE(SmoothingModel):
+    """Codes for clustering: the broad themes that neighbours share, and communities where features say little."""
 
     name = "clustergae"
-    levelled = 16
-    focus = 1.0
 
     dim: settings.Dim = 24
     epochs: settings.Epochs = 100
-    lr: settings.LearningRate = 0.003
+    noise: Noise = 1.0
+    temperature: Temperature = 0.5
+    walk_length: WalkLength = 8
 
-    def _structure_part(self, inputs: models.Inputs) -> nn.SmoothedStructure | None:
-        if inputs.structure is None:
-            return None
-        return nn.SmoothedStructure(nn.Perceptron([inputs.structure.width, 256, max(self.dim, 64)]))
+    def build(self, inputs: models.Inputs) -> nn.Autoencoder:
+        features = nn.SmoothedFeatures(inputs.width, self._width, levelled=16, focus=1) if inputs.width else None
+        structure = None if inputs.structure is None else nn.SmoothedStructure([self._width, *PERCEPTRON_WIDTHS])
+        encoder = nn.SmoothedEncoder(self.dim, features, structure)
+        return nn.Autoencoder(encoder=encoder, decoders={}, objectives=[]).eval()
+
+    def _features_suffice(self, correlations: Tensor) -> bool:
+        # However weak, a few shared themes will do: tight communities beside them would take over the clusters.
+        return len(correlations) >= 4
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
-        batch = self._batch(graph)
+        batch, structure = self._batch(graph), self._encoder.structure
         strength = self._learn_features(graph, batch)
-        if self._encoder.structure is None:
-            history, feature_weight = training.History(), 1.0
-        else:
-            history, feature_weight = self._learn_walks(self._encoder.structure, batch), abs(strength)
-            if self.inputs_.width and not strength:
-                note(f"{self.name}: the edges form communities that the features do not follow; using the edges alone")
-        self._encoder.learn(batch, feature_weight)
-        self.network_.eval()
+        if structure is None or batch.structure is None:
+            self._encoder.learn(batch)
+            return training.History()
+        if self.inputs_.width and not strength:
+            note(f"{self.name}: the edges form communities that the features do not follow; using the edges alone")
+        history = self._learn_walks(structure.perceptron, batch.structure, batch.adjacency)
+        self._encoder.learn(batch, feature_weight=abs(strength))
         return history
-
-    def _learn_walks(self, structure: nn.SmoothedStructure, batch: nn.Batch) -> training.History:
-        assert batch.structure is not None
-        stage = nn.Autoencoder(
-            corruptions=[nn.GaussianNoise(self._width**-0.5)],
-            encoder=nn.RowEncoder(structure.network),
-            decoders={"partners": nn.PartnerDecoder(temperature=0.5)},
-            objectives=[nn.PartnerCrossEntropy()],
-        )
-        batches = training.walk_batches(batch.structure, batch.adjacency, walks=512, longest=8)
-        return training.train(stage, batches, training.Plan(self.epochs, self.lr))
