@@ -1,0 +1,134 @@
+"""The smoothing autoencoders: their closed forms, and what they choose for the graph in hand."""
+
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import normalized_mutual_info_score
+from toy_graphs import brief, communities, random_graph
+
+import graphae as ga
+from graphae import nn, ops, training
+from graphae.models.inputs import adjacency_of
+from graphae.ops.scaling import Scaler
+
+CPU = torch.device("cpu")
+MODELS = ["smoothgae", "clustergae"]
+
+
+def nmi(graph, model=None):
+    return normalized_mutual_info_score(graph.labels, ga.cluster(graph, 3, model=model)["cluster"])
+
+
+def strength(model):
+    return float(model.network_.encoder.features.strength)
+
+
+@pytest.mark.parametrize("share", [0.5, -0.5])
+def test_smoothing_solves_its_linear_system(share):
+    graph = random_graph(40, 100, width=3)
+    adjacency, x = adjacency_of(graph, CPU), torch.tensor(graph.features)
+    exact = torch.linalg.solve(torch.eye(40) - share * adjacency.normalized.to_dense(), (1 - abs(share)) * x)
+    torch.testing.assert_close(ops.smooth(x, adjacency, share), exact, atol=1e-3, rtol=0)
+
+
+def test_the_linear_code_is_the_direction_best_rebuilt_from_neighbours():
+    graph = communities()
+    x = np.random.default_rng(0).normal(size=(180, 4)).astype(np.float32)
+    x[:, 2] = 0.3 * x[:, 2] + graph.labels
+    part = nn.SmoothedFeatures(4, 1, levelled=0, focus=1)
+    part.learn(torch.tensor(x), adjacency_of(graph, CPU), 0.9)
+    x, scale = x - x.mean(0), graph.degrees**-0.5
+    step = 0.9 * scale[:, None] * graph.adjacency.toarray() * scale + 0.1 * np.eye(180)
+    best, found = np.linalg.eigh(x.T @ step @ x)[1][:, -1], (part.weight @ part.axes)[0].numpy()
+    assert abs(best @ found) / np.linalg.norm(found) == pytest.approx(1, abs=1e-4)
+
+
+def test_walks_step_by_weight():
+    graph = ga.Graph.from_rows(np.arange(4), np.array([[0, 1], [0, 2]]), weights=np.array([1.0, 6.0]))
+    adjacency = adjacency_of(graph, CPU, weight_unit=1)
+    with training.seeded(0, CPU):
+        (batch,) = next(training.walk_batches(torch.eye(4), adjacency, walks=40_000, longest=1))
+    starts, ends = batch.x[batch.positives.ends]
+    torch.testing.assert_close(
+        starts.T @ ends / starts.sum(0)[:, None], adjacency.transition.to_dense(), atol=0.02, rtol=0
+    )
+
+
+def test_damped_scaling_is_that_of_the_square_roots():
+    counts = np.random.default_rng(0).poisson(0.05, (50, 40)).astype(np.float32) ** 2 * 9
+    damped, plain = Scaler.learn(counts, "damped").apply(counts), Scaler.learn(counts**0.5, "auto").apply(counts**0.5)
+    torch.testing.assert_close(damped.to_dense(), plain.to_dense())
+
+
+def test_smoothing_helps_where_neighbours_are_alike():
+    graph = communities()
+    model = ga.ClusterGAE().fit(graph)
+    assert strength(model) > 0.5
+    assert nmi(graph, model) > 0.95
+
+
+def test_random_edges_are_ignored(capsys):
+    graph = replace(communities(), edges=random_graph(180, 900).edges)
+    model = ga.ClusterGAE().fit(graph)
+    assert strength(model) == 0
+    assert "no more alike than strangers" in capsys.readouterr().err
+    np.testing.assert_array_equal(model.transform(graph), model.transform(communities()))
+
+
+def test_unlike_neighbours_are_contrasted():
+    rng, labels = np.random.default_rng(0), np.arange(600) % 3
+    pairs = rng.integers(600, size=(6000, 2))
+    features = (np.eye(3, 6)[labels] * 1.5 + rng.normal(size=(600, 6))).astype(np.float32)
+    graph = ga.Graph.from_rows(np.arange(600), pairs[np.diff(labels[pairs]).ravel() != 0], features=features)
+    graph = replace(graph, labels=labels)
+    model = ga.ClusterGAE().fit(graph)
+    assert strength(model) < 0
+    assert nmi(graph, model) > nmi(graph, ga.ClusterGAE(smoothing=0)) + 0.05
+
+
+@pytest.mark.parametrize("features", [np.ones((180, 2)), np.eye(2)[np.arange(180) % 2], np.eye(180)])
+def test_communities_are_found_despite_features_that_do_not_follow_them(features):
+    assert nmi(replace(communities(), features=features.astype(np.float32)), brief("clustergae")) > 0.95
+
+
+def test_embeddings_keep_both_unrelated_features_and_communities():
+    graph = replace(communities(), features=np.eye(2, dtype=np.float32)[np.arange(180) % 2])
+    vectors = ga.embed(graph).vectors
+    nearest = (vectors @ vectors.T - np.eye(180)).argmax(1)
+    assert (nearest % 2 == np.arange(180) % 2).all()
+    assert (graph.labels[nearest] == graph.labels).mean() > 0.95
+
+
+def test_a_single_feature_keeps_its_magnitude():
+    labels = np.arange(300) % 3
+    graph = replace(random_graph(300, 900), labels=labels, features=(1e6 * labels[:, None]).astype(np.float32))
+    assert nmi(graph) == 1
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("dim", [1, 300])
+@pytest.mark.parametrize("features", [None, np.zeros((3, 2), np.float32), np.eye(3, dtype=np.float32)])
+def test_a_tiny_graph_gets_unit_rows_of_any_width(name, dim, features):
+    graph = ga.Graph.from_rows(np.arange(3), np.array([[0, 1]]), features=features)
+    codes = brief(name, epochs=2, dim=dim).fit_transform(graph)
+    assert codes.shape == (3, dim)
+    np.testing.assert_allclose(np.linalg.norm(codes[:2], axis=1), 1, atol=1e-5)
+    assert np.isfinite(codes).all()
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("features", [True, False])
+def test_a_saved_model_puts_new_nodes_among_their_kind(name, features, tmp_path):
+    graph = communities(features=features)
+    old, new = np.flatnonzero(graph.ids % 10), np.flatnonzero(graph.ids % 10 == 0)
+    edges = np.array(nx.from_scipy_sparse_array(graph.adjacency[old][:, old]).edges)
+    earlier = ga.Graph.from_rows(old, edges, features=graph.features[old] if features else None)
+    model = brief(name).fit(earlier)
+    model.save(tmp_path / "m.graphae")
+    codes = ga.load_model(tmp_path / "m.graphae").transform(graph)
+    np.testing.assert_array_equal(codes, model.transform(graph))
+    nearest = old[(codes[new] @ model.transform(earlier).T).argmax(1)]
+    assert (graph.labels[nearest] == graph.labels[new]).all()
