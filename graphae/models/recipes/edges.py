@@ -102,9 +102,9 @@ class GAAE(EdgeAutoencoder):
 
     encoder: settings.Encoder = "gat"
     hidden: settings.Hidden = ()
-    dim: settings.Dim = 128
-    heads: settings.Heads = 4
-    dropout: settings.Dropout = 0.4
+    dim: settings.Dim = 256
+    heads: settings.Heads = 16
+    dropout: settings.Dropout = 0.5
     lr: settings.LearningRate = 0.02
     weight_decay: settings.WeightDecay = 0.0
 
