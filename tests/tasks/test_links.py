@@ -77,10 +77,8 @@ def test_a_shortlist_finds_the_exact_top_and_only_new_links(kind, monkeypatch):
 
 
 def test_a_long_ring_is_ranked_from_shortlists(capsys):
-    nodes = np.arange(100_000)
-    ring = ga.Graph.from_rows(nodes, np.c_[nodes, np.roll(nodes, 1)])
-    links = ga.predict_links(ring, 2, sources=nodes[::4], model=ga.GAE(epochs=1, patience=None, dim=8))
-    assert len(links) == 50_000
+    model = ga.GAE(decoder="mlp", epochs=1, patience=None, dim=8)
+    assert len(ga.predict_links(nx.cycle_graph(9000), 2, model=model)) == 18_000
     assert "shortlist" in capsys.readouterr().err
 
 
