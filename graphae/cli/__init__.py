@@ -15,6 +15,7 @@ from graphae.cli.evaluation import evaluate
 from graphae.cli.info import info
 from graphae.cli.links import links
 from graphae.cli.models import fit, models
+from graphae.cli.rows import anomalies, reconstruct
 from graphae.cli.run import run
 
 app = App(
@@ -26,7 +27,19 @@ app = App(
     result_action="return_none",
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS: list[Callable[..., None]] = [run, links, cluster, embed, similar, fit, evaluate, info, models]
+_COMMANDS: list[Callable[..., None]] = [
+    run,
+    links,
+    cluster,
+    embed,
+    similar,
+    anomalies,
+    reconstruct,
+    fit,
+    evaluate,
+    info,
+    models,
+]
 for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)
 

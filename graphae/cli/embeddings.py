@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from graphae.cli.inputs import GraphArgument, GraphOptions
+from graphae.cli.inputs import GraphArgument, GraphOptions, KindOption
 from graphae.cli.options import ModelOptions
 
 
@@ -14,12 +14,13 @@ def embed(
     /,
     *,
     dim: int | None = None,
+    kind: KindOption = None,
     align_to: Path | None = None,
     out: Path | None = None,
     reading: GraphOptions = GraphOptions(),
     modelling: ModelOptions = ModelOptions(),
 ) -> None:
-    """Give each node a vector.
+    """Give each node, or each row, series or image, a vector.
 
     Args:
         dim: How many numbers a vector has.
@@ -31,9 +32,10 @@ def embed(
     from graphae.tasks import embeddings
 
     check_vector_output(out, [*reading.paths(graph), *modelling.paths(), *filter(None, [align_to])])
-    loaded = reading.load(graph)
+    chosen = modelling.kind(kind)
+    loaded = reading.load_as(graph, chosen)
     check_spelling(out, embeddings.node_table(loaded.ids, None))
-    model = modelling.for_task("embeddings", dim=dim)
+    model = modelling.for_kind("embeddings", chosen, dim=dim)
     embeddings.embed(loaded, dim, model=model, align_to=align_to).save(out)
 
 

@@ -1,8 +1,8 @@
 """The options that say how to read a graph, shared by every command that takes one."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from cyclopts import Group, Parameter
 
@@ -11,11 +11,53 @@ from graphae.messages import InputError, unknown
 
 if TYPE_CHECKING:
     from graphae.data.graph import Graph
+    from graphae.data.rows import Rows
 
 GraphArgument = Annotated[
     str, Parameter(allow_leading_hyphen=True, help="A file, - for standard input, or a data set's name.")
 ]
 _Column = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+_Kinds = Annotated[tuple[str, ...], Parameter(negative="", allow_leading_hyphen=True, show_default=False)]
+RowKind = Literal["table", "series", "images"]
+KindOption = Annotated[
+    Literal["graph", "table", "series", "images"] | None,
+    Parameter(help="What the input holds. By default, what the model takes, or else a graph."),
+]
+
+
+@Parameter(name="*", group=Group("Reading the rows", help="A column is a name, or a position from 0 (-1 is the last)."))
+@dataclass(frozen=True, kw_only=True)
+class RowOptions:
+    """How to read a table, series or images.
+
+    Args:
+        label: The column with classes. It is never a feature.
+        column: NAME=KIND takes a column for a number, category, text, date or vector, or to ignore.
+        node_id: The column of ids.
+        header: Whether the first row names the columns, where that is unclear.
+        separator: What stands between cells, where that is unclear.
+        matrix: The array's name, in a .mat or .npz file that holds several.
+    """
+
+    label: _Column = None
+    column: _Kinds = ()
+    node_id: Annotated[_Column, Parameter(name=["--id", "--node-id"])] = None
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+    separator: str | None = None
+    matrix: str | None = None
+
+    def load(self, path: str, kind: str | None) -> "Rows":
+        from graphae.io.rows import read_rows
+
+        if not Path(path).is_file() and dataset_name(path):
+            raise InputError(f"{path} is a graph, where a file with a table, series or images is needed")
+        options: dict[str, Any] = {name: getattr(self, name) for name in ("label", "header", "separator", "matrix")}
+        return read_rows(path, kind, row_id=self.node_id, columns=dict(map(_column_kind, self.column)), **options)
+
+    def labelled_by(self, column: str) -> Self:
+        """With this column as the label, and any other label still no feature."""
+        ignored = () if self.label in (None, column) else (f"{self.label}=ignore",)
+        return replace(self, label=column, column=self.column + ignored)
 
 
 @Parameter(
@@ -46,8 +88,8 @@ class GraphOptions:
     nodes: Path | None = None
     label: _Column = None
     features: Path | None = None
-    column: Annotated[tuple[str, ...], Parameter(negative="", allow_leading_hyphen=True, show_default=False)] = ()
-    node_id: _Column = None
+    column: _Kinds = ()
+    node_id: Annotated[_Column, Parameter(name=["--node-id", "--id"])] = None
     source: _Column = None
     target: _Column = None
     weight: _Column = None
@@ -69,6 +111,14 @@ class GraphOptions:
         from graphae.io.read import read_graph
 
         return read_graph(graph, columns=dict(map(_column_kind, given.pop("column", ()))), **given)
+
+    def load_as(self, data: str, kind: str | None) -> "Graph | Rows":
+        if kind in (None, "graph"):
+            return self.load(data)
+        given: dict[str, Any] = {name: it for name, it in asdict(self).items() if it not in (None, ())}
+        for refused in sorted(given.keys() - {option.name for option in fields(RowOptions)}):
+            raise InputError(f"--{refused} is for graphs; leave it out for the kind {kind}")
+        return RowOptions(**given).load(data, kind)
 
     def paths(self, graph: str) -> list[Path]:
         """The files that `load` reads, which no output may replace."""

@@ -4,7 +4,7 @@ import json as jsonlib
 from pathlib import Path
 from typing import Any
 
-from graphae.cli.inputs import GraphArgument, GraphOptions
+from graphae.cli.inputs import GraphArgument, GraphOptions, KindOption
 from graphae.cli.options import ModelOptions
 from graphae.messages import note
 
@@ -14,6 +14,7 @@ def fit(
     /,
     *,
     out: Path,
+    kind: KindOption = None,
     resume: bool = False,
     checkpoint_every: float = 10.0,
     reading: GraphOptions = GraphOptions(),
@@ -31,9 +32,10 @@ def fit(
     from graphae.tasks.choice import MODEL_SUFFIX
 
     check_output(out, [*reading.paths(graph), *modelling.paths()], [MODEL_SUFFIX])
-    model = modelling.for_task("links")
+    chosen = modelling.kind(kind)
+    model = modelling.for_kind("links", chosen)
     with training.process_group() as is_writer, training.checkpointing(f"{out}.checkpoint", resume, checkpoint_every):
-        model.fit(reading.load(graph))
+        model.fit(reading.load_as(graph, chosen))
         if is_writer:
             model.save(out)
             note(f"saved {model!r} to {out}")

@@ -10,6 +10,7 @@ from graphae.messages import InputError
 
 if TYPE_CHECKING:
     from graphae.models.graph_model import GraphModel
+    from graphae.models.row_model import RowModel
 
 
 @Parameter(name="*", group="Model")
@@ -41,8 +42,26 @@ class ModelOptions(SettingOptions):
     def for_task(self, task: str, /, **settings: Any) -> "GraphModel":
         from graphae.tasks.choice import choose_model
 
-        given = self.given() | {key: value for key, value in settings.items() if value is not None}
-        return choose_model(self.model, task, **given)
+        return choose_model(self.model, task, **self._with(settings))
+
+    def for_rows(self, task: str, kind: str, /, **settings: Any) -> "RowModel":
+        from graphae.tasks.choice import choose_row_model
+
+        return choose_row_model(self.model, task, kind, **self._with(settings))
+
+    def for_kind(self, task: str, kind: str | None, /, **settings: Any) -> "GraphModel | RowModel":
+        if kind is None or kind == "graph":
+            return self.for_task(task, **settings)
+        return self.for_rows(task, kind, **settings)
+
+    def kind(self, given: str | None) -> str | None:
+        """The kind of input: as given, or else the model's, or None if neither says."""
+        from graphae.tasks.choice import kind_of_model
+
+        return given or kind_of_model(self.model)
+
+    def _with(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return self.given() | {key: value for key, value in settings.items() if value is not None}
 
     def paths(self) -> list[Path]:
         """The model file, if one is given: an input that no output may replace."""

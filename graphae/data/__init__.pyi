@@ -1,6 +1,13 @@
 from .convert import as_graph as as_graph
 from .encoding import FeatureEncoding as FeatureEncoding
+from .forms import as_given as as_given
+from .forms import rebuilt_cells as rebuilt_cells
+from .forms import row_means as row_means
 from .graph import Graph as Graph
+from .rows import Cells as Cells
+from .rows import Rows as Rows
+from .rows import as_rows as as_rows
+from .rows import numbered_labels as numbered_labels
 from .splits import HeldOut as HeldOut
 from .splits import hold_out as hold_out
 from .splits import non_edges as non_edges

@@ -41,7 +41,7 @@ class Number(Saved):
 
     @classmethod
     def learn(cls, table: Table, column: int, kind: Literal["number", "date"] = "number") -> Self:
-        cells = cls._read(table, column, kind)
+        cells = cls.read(table, column, kind)
         known = cells[~np.isnan(cells)]
         nonzero = known[known != 0]
         log, centre, scale = False, 0.0, 1.0
@@ -56,14 +56,14 @@ class Number(Saved):
         return cls(kind=kind, name=table.names[column], log=log, centre=centre, scale=scale, marks_missing=gaps)
 
     @staticmethod
-    def _read(table: Table, column: int, kind: str) -> np.ndarray:
+    def read(table: Table, column: int, kind: str) -> np.ndarray:
         if kind == "number":
             return values.numbers(table, column, _mend(table, column))
         stamps = values.dates(table, column, f"pass --column '{table.names[column]}=ignore'")
         return (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "D")
 
     def encode(self, table: Table, column: int) -> Features:
-        cells = self._read(table, column, self.kind)
+        cells = self.read(table, column, self.kind)
         scaled = ((np.log1p(np.maximum(cells, 0)) if self.log else cells) - self.centre) / self.scale
         missing = np.isnan(cells)
         return np.column_stack([np.where(missing, 0, scaled), *[missing] * self.marks_missing])
@@ -178,7 +178,7 @@ class Scaling(Saved):
         if self.scale is not None:
             matrix = matrix * (1 / np.array(self.scale))
         if isinstance(matrix, np.ndarray):
-            return np.nan_to_num(matrix) if np.isnan(matrix).any() else matrix
+            return np.nan_to_num(matrix) if np.isnan(matrix.max(initial=0)) else matrix
         return sparse.csr_array(matrix)
 
     @property

@@ -9,6 +9,7 @@ from graphae.data.table import Table
 
 FEATURE_KINDS = ("number", "category", "text", "date", "vector")
 IDENTIFIER = "an identifier"
+ROW_NUMBER = "a row number"
 
 _NAMING = {"id", "ids", "uid", "uuid", "guid", "key", "name", "username", "url", "link", "email", "phone"}
 _NAMING |= {"doi", "isbn", "eid", "pmid", "code", "zip", "zipcode", "postcode"}
@@ -44,7 +45,7 @@ def kind_of(table: Table, column: int) -> str:
     if words[-1] in _NAMING or (names.plain(name) in ("", *names.ROW_NUMBER) and distinct == len(text)):
         return IDENTIFIER if mostly_distinct else "category" if distinct > 1 else "one value"
     if (cells := values.plain_numbers(table, column)) is not None:
-        return "a row number" if _counts_rows(cells, named=table.has_header) else "number"
+        return ROW_NUMBER if _counts_rows(cells, named=table.has_header) else "number"
     if values.are_truths(text) or _is_mostly_numeric(text):
         return "number"
     if values.looks_dated(text).mean() > 0.5:

@@ -150,9 +150,9 @@ def with_attributes(
     else:
         roles = dict(roles or {})
         chosen = {table.position(column): kind for column, kind in kinds.items() if column != "*"}
-        label = _label_column(table, options.label, {*roles, *chosen})
+        label = label_column(table, options.label, {*roles, *chosen})
         if label is not None:
-            graph, roles[label] = replace(graph, labels=_labels(table, label)), "label"
+            graph, roles[label] = replace(graph, labels=labels_in(table, label)), "label"
         for column in roles.keys() & chosen.keys():
             raise InputError(f"{table.name}: {table.names[column]!r} is the {roles[column]}, never a feature")
         graph = _accounting(graph, node_columns={table.names[column]: role for column, role in roles.items()})
@@ -165,7 +165,7 @@ def with_attributes(
     return replace(graph, raw_features=raw).encoded_as(FeatureEncoding.learn(raw, kinds))
 
 
-def _label_column(table: Table, label: Column | None, taken: set[int]) -> int | None:
+def label_column(table: Table, label: Column | None, taken: set[int]) -> int | None:
     if label is not None:
         return None if is_off(label) else table.position(label)
     free = [column for column in range(len(table.names)) if column not in taken]
@@ -192,7 +192,7 @@ def _holds_classes(table: Table, column: int) -> bool:
     return 0 < len(text.unique()) <= max(0.8 * len(text), 2)
 
 
-def _labels(table: Table, column: int) -> np.ndarray:
+def labels_in(table: Table, column: int) -> np.ndarray:
     text = table.text(column).combine_chunks()
     known = ~np.asarray(pc.is_in(pc.utf8_lower(text), pa.array(["", "na", "n/a", "nan", "null", "#n/a", "?"])))
     classes = users_ids(match_keys(as_whole_numbers(text.filter(known))))

@@ -59,6 +59,21 @@ def read_feature_matrix(source: Source) -> tuple[Any, np.ndarray | None]:
     return checked_matrix(arrays[_choose(source, arrays, None, _FEATURES)], source.name), ids
 
 
+def read_row_arrays(source: Source, key: str | None, label: str | None) -> tuple[Any, Any, Any]:
+    """The array of rows, series or images, and their ids and labels if the file has them."""
+    arrays = _read_arrays(source)
+    ids = arrays.pop("ids", None)
+    label = label or next((name for name in arrays if plain(name) in _LABELS), None)
+    labels = None if label is None else _classes(arrays.pop(_choose(source, arrays, label, _LABELS)))
+    usual = [name for name in arrays if plain(name) in (*_FEATURES, "data", "images", "series")]
+    if key is None and len(arrays) != 1 and len(usual) != 1:
+        raise InputError(f"{source.name} holds the arrays {', '.join(arrays) or '(none)'}; choose one with --matrix")
+    cells = arrays.pop(_choose(source, arrays, key or (usual or list(arrays))[0], _FEATURES))
+    if arrays:
+        note(f"{source.name}: unused arrays: {', '.join(arrays)}")
+    return cells, ids, labels
+
+
 def _classes(labels: Any) -> np.ndarray | None:
     labels = np.squeeze(labels.toarray() if sparse.issparse(labels) else labels)
     if labels.ndim == 1:

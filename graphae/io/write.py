@@ -5,10 +5,12 @@ import shutil
 import sys
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
@@ -19,19 +21,31 @@ from graphae.io.workbook import write_workbook
 from graphae.messages import InputError, note
 
 Location = str | os.PathLike[str]
+Parts = Iterable[pd.DataFrame]
 
 
 def write_table(table: pd.DataFrame, path: Location | None = None) -> None:
     """Write CSV, TSV, Parquet, JSON Lines or xlsx. Without a path, print CSV."""
+    write_parts([table], path)
+
+
+def write_parts(parts: Parts, path: Location | None = None) -> None:
+    """`write_table`, of a table that comes in one or more parts and, but for xlsx, is never held whole."""
     if path is None:
-        _print_csv(table)
+        _print_csv(parts)
         return
     check_output(path, inputs=())
     with replacing(path) as draft:
         try:
-            _WRITERS[Path(path).suffix.lower()](table, draft)
+            _WRITERS[Path(path).suffix.lower()](parts, draft)
         except duckdb.IOException as error:
             raise OSError(str(error)) from error
+
+
+def write_array(array: np.ndarray, path: Location) -> None:
+    """Write NumPy's .npy."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.save(file, array)
 
 
 def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
@@ -46,27 +60,42 @@ def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
     return escaped
 
 
-def _write_delimited(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
+def _write_delimited(table: pd.DataFrame, path: Path, is_first: bool, separator: str = ",") -> None:
     with duckdb.connect() as database:
-        database.from_arrow(_as_arrow(without_formulas(table))).write_csv(str(path), sep=separator)
+        database.from_arrow(_as_arrow(without_formulas(table))).write_csv(str(path), sep=separator, header=is_first)
 
 
-def _write_parquet(table: pd.DataFrame, path: Path) -> None:
-    parquet.write_table(_as_arrow(_mixed_as_text(table)), path)
-
-
-def _write_json_lines(table: pd.DataFrame, path: Path) -> None:
+def _write_json_lines(table: pd.DataFrame, path: Path, is_first: bool) -> None:
     with duckdb.connect() as database:
         database.register("result", _as_arrow(_mixed_as_text(table)))
         database.execute("COPY result TO ? (FORMAT json)", [str(path)])
 
 
-def _print_csv(table: pd.DataFrame) -> None:
+def _write_text(write: Callable[[pd.DataFrame, Path, bool], None], parts: Parts, path: Path) -> None:
+    """DuckDB cannot append, so later parts pass through a file beside the draft."""
+    later = path.with_name(f"part of {path.name}")
+    for place, table in enumerate(parts):
+        write(table, later if place else path, not place)
+        if place:
+            with later.open("rb") as part, path.open("ab") as whole:
+                shutil.copyfileobj(part, whole)
+
+
+def _write_parquet(parts: Parts, path: Path) -> None:
+    tables = (_as_arrow(_mixed_as_text(table)) for table in parts)
+    first = next(tables)
+    with parquet.ParquetWriter(path, first.schema) as file:
+        for table in chain([first], tables):
+            file.write_table(table)
+
+
+def _print_csv(parts: Parts) -> None:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        _write_delimited(table, path)
-        with path.open(encoding="utf-8", newline="") as text:
-            shutil.copyfileobj(text, sys.stdout)
+        for place, table in enumerate(parts):
+            _write_delimited(table, path, not place)
+            with path.open(encoding="utf-8", newline="") as text:
+                shutil.copyfileobj(text, sys.stdout)
 
 
 def _mixed_as_text(table: pd.DataFrame) -> pd.DataFrame:
@@ -86,12 +115,12 @@ def _as_arrow(table: pd.DataFrame) -> pa.Table:
     return pa.Table.from_pandas(table, preserve_index=False).replace_schema_metadata()
 
 
-_WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
-    ".csv": _write_delimited,
-    ".tsv": partial(_write_delimited, separator="\t"),
+_WRITERS: dict[str, Callable[[Parts, Path], None]] = {
+    ".csv": partial(_write_text, _write_delimited),
+    ".tsv": partial(_write_text, partial(_write_delimited, separator="\t")),
     ".parquet": _write_parquet,
-    ".jsonl": _write_json_lines,
-    ".xlsx": lambda table, path: write_workbook(_mixed_as_text(table), path),
+    ".jsonl": partial(_write_text, _write_json_lines),
+    ".xlsx": lambda parts, path: write_workbook(_mixed_as_text(pd.concat(parts)), path),
 }
 TABLE_SUFFIXES = tuple(_WRITERS)
 

@@ -1,6 +1,11 @@
 from . import settings as settings
+from .batching import Batching as Batching
 from .graph_autoencoder import GraphAutoencoder as GraphAutoencoder
 from .graph_model import GraphModel as GraphModel
 from .inputs import Inputs as Inputs
 from .inputs import StructuralCodes as StructuralCodes
 from .model import Model as Model
+from .row_autoencoder import RowAutoencoder as RowAutoencoder
+from .row_autoencoder import TableAutoencoder as TableAutoencoder
+from .row_inputs import RowInputs as RowInputs
+from .row_model import RowModel as RowModel

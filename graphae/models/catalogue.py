@@ -7,13 +7,21 @@ from graphae.messages import unknown
 from graphae.models.model import CATALOGUE, Model
 
 TASK_DEFAULTS = {"links": "pairgae", "clusters": "clustergae", "embeddings": "smoothgae"}
+# By kind and task, or else by kind.
+ROW_DEFAULTS = {
+    "table": "ae",
+    "table anomalies": "trimmed",
+    "table reconstruction": "denoising",
+    "images": "conv",
+    "series": "lstm",
+}
 
 
 def make_model(name: str, **settings: Any) -> Model:
     """An unfitted model by its catalogue name. Settings may be given as text."""
     if name.lower() not in CATALOGUE:
         raise unknown("model", name, CATALOGUE)
-    return CATALOGUE[name.lower()]().set_params(**settings)
+    return CATALOGUE[name.lower()]().configure(**settings)
 
 
 def list_models() -> list[dict[str, Any]]:
@@ -25,7 +33,7 @@ def list_models() -> list[dict[str, Any]]:
             "summary": (model.__doc__ or "").partition("\n")[0],
             "paper": model.paper,
             "abilities": sorted(model.abilities),
-            "default_for": [task for task, default in TASK_DEFAULTS.items() if default == name],
+            "default_for": [task for task, default in (TASK_DEFAULTS | ROW_DEFAULTS).items() if default == name],
             "settings": {
                 setting: {"default": field.default, "help": field.description}
                 for setting, field in model.schema().model_fields.items()

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from graphae.data.encoding import FeatureEncoding
-from graphae.data.graph import Graph
+from graphae.data.graph import Features, Graph
 from graphae.messages import InputError
 from graphae.nn.autoencoder import Batch
 from graphae.ops.adjacency import Adjacency
@@ -34,26 +34,29 @@ class ScaledFeatures:
         return len(self.scaler.scale)
 
     def of(self, graph: Graph, adjacency: Adjacency) -> Matrix:
+        return self.scaler.apply(self.unscaled(graph), adjacency.edges.ends.device)
+
+    def unscaled(self, graph: Graph) -> Features:
         graph = graph.encoded_as(self.encoding)
         if graph.features is None or graph.num_features != self.width:
             raise InputError(
                 f"the model was fitted on {self.width:,} features, but {graph.name} has {graph.num_features:,}; "
                 "give it the same columns"
             )
-        return self.scaler.apply(graph.features, adjacency.edges.ends.device)
+        return graph.features
 
     def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         arrays = {"scale": self.scaler.scale, "shift": self.scaler.shift}
         tensors = {name: torch.tensor(array) for name, array in arrays.items() if array is not None}
         encoding = None if self.encoding is None else self.encoding.to_dict()
-        return {"row_norm": self.scaler.row_norm}, tensors | {"encoding": _pack(encoding)}
+        return {"row_norm": self.scaler.row_norm, "damped": self.scaler.damped}, tensors | {"encoding": pack(encoding)}
 
     @classmethod
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
         shift = tensors["shift"].numpy() if "shift" in tensors else None
-        encoding = _unpack(tensors["encoding"])
+        encoding = unpack(tensors["encoding"])
         return cls(
-            Scaler(tensors["scale"].numpy(), shift, facts["row_norm"]),
+            Scaler(tensors["scale"].numpy(), shift, facts["row_norm"], facts.get("damped", False)),
             None if encoding is None else FeatureEncoding.from_dict(encoding),
         )
 
@@ -73,18 +76,17 @@ class StructuralCodes:
         rows = self.keys.get_indexer(graph.keys)
         if (rows < 0).all():
             raise InputError(
-                f"the model places nodes by the edges and knows them by id, but none of {graph.name}'s; "
-                "fit a new one"
+                f"the model places nodes by the edges and knows them by id, but none of {graph.name}'s; fit a new one"
             )
         device = adjacency.edges.ends.device
         return extend_codes(self.codes.to(device), torch.tensor(rows, device=device), adjacency)
 
     def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        return {}, {"ids": _pack(self.keys.tolist()), "codes": self.codes}
+        return {}, {"ids": pack(self.keys.tolist()), "codes": self.codes}
 
     @classmethod
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
-        return cls(pd.Index(_unpack(tensors["ids"]), dtype=object), tensors["codes"])
+        return cls(pd.Index(unpack(tensors["ids"]), dtype=object), tensors["codes"])
 
 
 class NoFeatures:
@@ -114,14 +116,10 @@ class Inputs:
     structure: StructuralCodes | None = None
 
     @classmethod
-    def learn(
-        cls, graph: Graph, scaling: str, device: torch.device, structure_width: int
-    ) -> Self:
+    def learn(cls, graph: Graph, scaling: str, device: torch.device, structure_width: int) -> Self:
         unit = None if graph.weights is None else float(graph.weights.mean(dtype=np.float64))
         if graph.features is not None and graph.num_features:
-            return cls(
-                ScaledFeatures(Scaler.learn(graph.features, scaling), graph.encoding), unit, graph.directed
-            )
+            return cls(ScaledFeatures(Scaler.learn(graph.features, scaling), graph.encoding), unit, graph.directed)
         if not structure_width:
             return cls(NoFeatures(), unit, graph.directed)
         codes = structural_codes(adjacency_of(graph.undirected(), device, unit), structure_width)
@@ -151,7 +149,9 @@ class Inputs:
         beside = {name.removeprefix(_STRUCTURE): tensors[name] for name in tensors if name.startswith(_STRUCTURE)}
         kind = StructuralCodes if "codes" in tensors else ScaledFeatures
         nodes = kind.restore(facts, tensors) if len(tensors) > len(beside) else NoFeatures()
-        return cls(nodes, facts["weight_unit"], facts["directed"], StructuralCodes.restore(facts, beside) if beside else None)
+        return cls(
+            nodes, facts["weight_unit"], facts["directed"], StructuralCodes.restore(facts, beside) if beside else None
+        )
 
 
 def adjacency_of(graph: Graph, device: torch.device, weight_unit: float | None = None) -> Adjacency:
@@ -165,9 +165,9 @@ def adjacency_of(graph: Graph, device: torch.device, weight_unit: float | None =
 
 
 # Ids and vocabularies travel as tensors of JSON bytes, since the model file's header is limited in size.
-def _pack(value: Any) -> Tensor:
+def pack(value: Any) -> Tensor:
     return torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
 
 
-def _unpack(packed: Tensor) -> Any:
+def unpack(packed: Tensor) -> Any:
     return json.loads(packed.numpy().tobytes())

@@ -1,16 +1,19 @@
 """What every model has: a name, settings that are checked and saved, and what it declares it can do."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import cache
 from os import PathLike
 from typing import Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
 
 from pydantic import BaseModel, ValidationError, create_model
 
+from graphae import nn, training
 from graphae.messages import InputError, unknown
 from graphae.models.settings import Device, Seed
 
-Ability = Literal["scores pairs", "new nodes", "weights", "direction"]
+Ability = Literal[
+    "scores pairs", "new nodes", "weights", "direction", "reconstructs", "samples", "labels", "uncertainty"
+]
 
 CATALOGUE: dict[str, type["Model"]] = {}
 
@@ -44,6 +47,10 @@ class Model:
         declared: dict[str, Any] = {field.name: (hints[field.name], field.default) for field in fields(cls)}
         return create_model(cls.__name__, **declared)
 
+    def build(self, inputs: Any) -> "nn.Autoencoder":
+        """The untrained network."""
+        raise NotImplementedError
+
     @property
     def is_fitted(self) -> bool:
         return hasattr(self, "history_")
@@ -55,21 +62,26 @@ class Model:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self, **settings: Any) -> Self:
+        return self.configure(**settings)
+
+    def configure(self, **settings: Any) -> Self:
         """Change settings, given as values or as text, and check them all."""
-        known = self.get_params()
-        for setting in settings.keys() - known.keys():
-            raise unknown(f"{self.name} setting", setting, known)
+        self._require_settings(settings)
         try:
-            vars(self).update(self.schema()(**known | settings))
+            checked = self.schema()(**self.get_params() | settings)
         except ValidationError as error:
             first = error.errors()[0]
             cause = first.get("ctx", {}).get("error")
             raise InputError(cause or f"{self.name}: {first['loc'][0]}={first['input']!r}: {first['msg']}") from None
+        for setting, value in checked:
+            # scikit-learn wants the very objects that it set left in place.
+            if repr(value) != repr(getattr(self, setting)) or setting in settings:
+                setattr(self, setting, value)
         return self
 
     def clone(self, **settings: Any) -> Self:
         """An unfitted model with these settings, and otherwise the same."""
-        return type(self)(**self.get_params()).set_params(**settings)
+        return type(self)(**self.get_params()).configure(**settings)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one `.graphae` file, which `load_model` opens."""
@@ -80,11 +92,24 @@ class Model:
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """All that was learned: facts that JSON can hold, and tensors."""
-        raise NotImplementedError
+        facts, inputs = self.inputs_.state()
+        tensors = {"inputs": inputs, "network": self.network_.state_dict()}
+        return {"inputs": facts, "history": asdict(self.history_)}, tensors
 
     def restore(self, facts: dict[str, Any], tensors: dict[str, Any]) -> None:
         """Take back what `state` gave."""
+        self.inputs_ = self._restore_inputs(facts["inputs"], tensors["inputs"])
+        with training.seeded(self.seed, training.pick_device("cpu")):
+            self.network_ = self.build(self.inputs_).eval()
+        self.network_.restore(tensors["network"])
+        self.history_ = training.History(**facts["history"])
+
+    def _restore_inputs(self, facts: dict[str, Any], tensors: dict[str, Any]) -> Any:
         raise NotImplementedError
+
+    def _require_settings(self, settings: dict[str, Any]) -> None:
+        for setting in settings.keys() - self.get_params().keys():
+            raise unknown(f"{self.name} setting", setting, self.get_params())
 
     def _require_fitted(self) -> None:
         if not self.is_fitted:

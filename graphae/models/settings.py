@@ -39,40 +39,58 @@ Device = Annotated[
     Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="cpu, cuda, or auto: the GPU if there is one."),
 ]
 Scaling = Annotated[
-    Literal["auto", "sum", "none"],
-    Field(description="auto: TF-IDF if sparse, standard columns if dense. sum: rows that sum to 1. none."),
+    Literal["auto", "damped", "sum", "none"],
+    Field(
+        description="auto: TF-IDF if sparse, standard columns if dense. damped: auto, of sparse values' square roots. "
+        "sum: rows that sum to 1. none."
+    ),
 ]
 
-Encoder = Annotated[
-    Any, AfterValidator(_encoder), Field(description="gcn, gat, sage, gin, linear, or any PyG module.")
-]
+Encoder = Annotated[Any, AfterValidator(_encoder), Field(description="gcn, gat, sage, gin, linear, or any PyG module.")]
 Hidden = Annotated[Widths, Field(description="Widths of the layers before the code.")]
 Dim = Annotated[Width, Field(description="Width of the code; with attention, the total over the heads.")]
-Heads = Annotated[
-    PositiveInt, Field(description="Attention heads; fewer in a layer that they do not divide.")
-]
+Heads = Annotated[PositiveInt, Field(description="Attention heads; fewer in a layer that they do not divide.")]
 Activation = Annotated[
     Literal["relu", "prelu", "elu", "selu", "tanh", "sigmoid", "none"],
     Field(description="relu, prelu, elu, selu, tanh, sigmoid or none."),
 ]
 Dropout = Annotated[Share, Field(description="Dropout on each layer's input.")]
 AttentionDropout = Annotated[Share, Field(description="Dropout on the attention coefficients.")]
-Decoder = Annotated[
-    Literal["dot", "mlp"], Field(description="dot: the codes' inner product. mlp: a perceptron.")
-]
+Decoder = Annotated[Literal["dot", "mlp"], Field(description="dot: the codes' inner product. mlp: a perceptron.")]
 MaskRate = Annotated[float, Field(gt=0, lt=1, description="Share hidden from the encoder at each step.")]
 
 Epochs = Annotated[PositiveInt, Field(description="The most epochs to train.")]
 Patience = Annotated[
     PositiveInt | None,
     NONE_AS_TEXT,
-    Field(
-        description="Stop after this many epochs without a better validation AUC; none trains on every edge."
-    ),
+    Field(description="Stop after this many epochs without a better validation AUC; none trains on every edge."),
 ]
 Optimizer = Annotated[Literal["adam", "sgd", "adagrad"], Field(description="adam, sgd or adagrad.")]
 LearningRate = Annotated[Positive, Field(description="Learning rate.")]
 WeightDecay = Annotated[Weight, Field(description="L2 penalty on the parameters.")]
-Schedule = Annotated[
-    Literal["constant", "cosine"], Field(description="constant, or cosine decay of the rate.")
+Schedule = Annotated[Literal["constant", "cosine"], Field(description="constant, or cosine decay of the rate.")]
+
+RowScaling = Annotated[
+    Literal["auto", "standard", "shared", "range", "none"],
+    Field(
+        description="standard: each column to a variance of 1. shared: one scale for all. auto: shared if the columns "
+        "span one range, as pixels do, else standard. range: from 0 to 1. none."
+    ),
 ]
+RowDim = Annotated[
+    Width | None, NONE_AS_TEXT, Field(description="Width of the code; none is a third of the cells, and at most 16.")
+]
+RowEpochs = Annotated[
+    PositiveInt | None,
+    NONE_AS_TEXT,
+    Field(description="The most epochs to train; none is as many as make the model's usual number of steps."),
+]
+RowPatience = Annotated[
+    PositiveInt | None,
+    NONE_AS_TEXT,
+    Field(description="Stop after this many epochs without a lower loss on a tenth of the rows; none trains on all."),
+]
+BatchSize = Annotated[PositiveInt, Field(description="The most rows in a step.")]
+Loss = Annotated[Literal["mse", "bce"], Field(description="mse, or bce: cross-entropy, of cells from 0 to 1.")]
+Strength = Annotated[Weight, Field(description="Weight of the penalty.")]
+Beta = Annotated[Weight, Field(description="Weight of the KL term; above 1 it disentangles.")]

@@ -1,14 +1,14 @@
 """The sentence that every model is: corrupt, encode, latent, decode, objectives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
 from graphae.ops.adjacency import Adjacency
-from graphae.ops.features import Features, Matrix, Substituted
+from graphae.ops.features import Features, Matrix, Substituted, to_dense
 from graphae.ops.pairs import Pairs
 
 
@@ -17,12 +17,14 @@ class Batch:
     """What one step sees, and what it is asked.
 
     Attributes:
-        x: A row per node.
+        x: A row per node, or per table row, image or series.
         positives: The edges to reconstruct.
         negatives: Non-edges to tell them from.
         masked: The rows whose features to reconstruct, or None for all.
         step: How many steps came before.
         structure: Structural codes, for a model that reads them beside `x`.
+        known: Which cells of `x` are neither missing nor padding, or None for all.
+        labels: For a semi-supervised model, a class number per row, or -1.
     """
 
     x: Features
@@ -32,6 +34,8 @@ class Batch:
     masked: Tensor | None = None
     step: int = 0
     structure: Tensor | None = None
+    known: Tensor | None = None
+    labels: Tensor | None = None
 
     @property
     def features(self) -> Matrix:
@@ -39,9 +43,21 @@ class Batch:
         assert not isinstance(self.x, Substituted)
         return self.x
 
+    @property
+    def dense(self) -> Tensor:
+        return to_dense(self.x)
+
+    def with_gaps(self, cells: Tensor) -> Tensor:
+        """Values in the shape of `x`, with NaN where it is not known."""
+        return cells if self.known is None else cells.where(self.known, torch.nan)
+
+    def filled(self, guesses: Tensor) -> Self:
+        """With guesses for the cells that are not known."""
+        return self if self.known is None else replace(self, x=self.dense.where(self.known, guesses))
+
     @classmethod
     def without_edges(cls, x: Tensor, **asked: Any) -> Self:
-        """For rows that are propagated already."""
+        """For rows that stand alone, or are propagated already."""
         return cls(x, Adjacency(Pairs(x.new_empty((2, 0), dtype=torch.int64), len(x))), **asked)
 
 
@@ -109,6 +125,13 @@ class Autoencoder(nn.Module):
     def encode(self, batch: Batch) -> Tensor:
         """The codes of the uncorrupted input. Call `eval()` first."""
         return self._encode(Pass(batch, batch)).code
+
+    @torch.no_grad()
+    def decode(self, code: Tensor, like: Batch, **extras: Any) -> Tensor:
+        """The features that codes stand for, in the shape of a batch. Call `eval()` first."""
+        record = Pass(like, like, extras=extras)
+        record.code = code
+        return self.decoders["features"](record)
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         """`load_state_dict`, where a buffer, whose size may depend on the data, takes the size that was saved."""

@@ -19,3 +19,28 @@ class GaussianLatent(nn.Module):
         log_std = F.hardtanh(log_std, -_LARGEST_LOG_STD, _LARGEST_LOG_STD)
         posterior = Posterior(mean, log_std, log_std.exp())
         return torch.addcmul(mean, normal_like(mean), posterior.std) if self.training else mean, posterior
+
+
+class FittedGaussian(nn.Module):
+    """Leaves the code as it is. For a model without a prior, it holds the Gaussian that the training codes follow."""
+
+    mean: Tensor
+    root: Tensor
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(dim))
+        self.register_buffer("root", torch.eye(dim))
+
+    def forward(self, hidden: Tensor) -> tuple[Tensor, None]:
+        return hidden, None
+
+    def fit(self, codes: Tensor) -> None:
+        self.mean.copy_(codes.mean(0))
+        centred = (codes - self.mean).double()
+        variances, axes = torch.linalg.eigh(centred.T @ centred / len(codes))
+        self.root.copy_((axes * variances.clamp(min=0).sqrt()).T)
+
+    def from_standard(self, draws: Tensor) -> Tensor:
+        """Draws from N(0, I), as draws from this Gaussian."""
+        return torch.addmm(self.mean, draws, self.root)

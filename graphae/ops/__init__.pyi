@@ -3,6 +3,7 @@ from .csr import Csr as Csr
 from .features import Matrix as Matrix
 from .features import as_matrix as as_matrix
 from .features import unit_rows as unit_rows
+from .linear_maps import errors_beside_pca as errors_beside_pca
 from .linear_maps import marginalised_denoiser as marginalised_denoiser
 from .pairs import Pairs as Pairs
 from .ranking import auc as auc

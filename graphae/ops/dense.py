@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
 
 # Multiplications from which oneDNN repays its set-up.
 _LARGE_PRODUCT = 1 << 22
@@ -16,7 +17,9 @@ _DILATION = (2, 1)
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear` of a matrix."""
+    """`F.linear`."""
+    if x.ndim > 2:
+        return linear(x.flatten(0, -2), weight, bias).unflatten(0, x.shape[:-1])
     if x.is_cpu and len(x) * weight.numel() >= _LARGE_PRODUCT and min(*weight.shape, len(x)) >= 2 * _IMAGES:
         return _ConvolvedLinear.apply(x, weight, bias)
     return F.linear(x, weight, bias)
@@ -62,7 +65,7 @@ def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def _weight_gradient(x: Tensor, gradient: Tensor) -> Tensor:
     even, shape = len(x) // _IMAGES * _IMAGES, (gradient.shape[1], x.shape[1])
-    most = torch.nn.grad.conv2d_weight(
+    most = conv2d_weight(
         _as_images(x[:even], _IMAGES), (*shape, 1, 1), _as_images(gradient[:even], _IMAGES), dilation=_DILATION
     )
     return most.reshape(shape).addmm_(gradient[even:].T, x[even:])

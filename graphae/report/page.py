@@ -16,7 +16,7 @@ from graphae.report import words
 from graphae.report.node_map import NodeMap, colour
 from graphae.tasks.analysis import Analysis
 
-_SIGNATURE = '<meta name="generator" content="graphae">'
+SIGNATURE = '<meta name="generator" content="graphae">'
 _LINKS_LISTED = 15
 _CLUSTERS_LISTED = 20
 _MOST_NODES_MAPPED = 250_000
@@ -30,8 +30,8 @@ def write_report(analysis: Analysis, path: Path) -> None:
     curves = [{"loss": history.loss, "validation": history.validation} for history in trained.values()]
     node_map, data = _packed_within_limit(NodeMap(analysis), analysis.graph.num_nodes, curves)
     evaluated = analysis.evaluation is not None
-    page = _template().render(
-        signature=_SIGNATURE,
+    page = template("report.html").render(
+        signature=SIGNATURE,
         analysis=analysis,
         figures=figures,
         reading=in_words(figures),
@@ -53,7 +53,7 @@ def is_report(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return _SIGNATURE.encode() in file.read(512)
+        return SIGNATURE.encode() in file.read(512)
 
 
 def _packed_within_limit(node_map: NodeMap, num_nodes: int, curves: list[Any]) -> tuple[dict[str, Any], str]:
@@ -67,13 +67,13 @@ def _packed_within_limit(node_map: NodeMap, num_nodes: int, curves: list[Any]) -
         count = int(0.9 * count * _MOST_DATA_BYTES / len(packed))
 
 
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     loader = jinja2.PackageLoader("graphae.report", "assets")
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"whole": "{:,}".format, "percent": "{:.1%}".format, "decimal": _decimal}
-    return environment.get_template("report.html")
+    return environment.get_template(name)
 
 
 def _decimal(value: float) -> str:

@@ -2,15 +2,19 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from graphae.data.convert import as_graph
 from graphae.data.graph import Graph
+from graphae.data.rows import Rows
 from graphae.messages import InputError, note
-from graphae.models.catalogue import TASK_DEFAULTS, make_model
+from graphae.models.catalogue import ROW_DEFAULTS, TASK_DEFAULTS, make_model
 from graphae.models.graph_model import GraphModel
 from graphae.models.model import Model
+from graphae.models.row_model import RowModel
 
 ModelChoice = str | PathLike[str] | Model | None
+Chosen = TypeVar("Chosen", bound=Model)
 MODEL_SUFFIX = ".graphae"
 
 
@@ -19,22 +23,45 @@ def choose_model(choice: ModelChoice, task: str, /, **settings: Any) -> GraphMod
 
     Settings that are not None go into a copy of an unfitted model. A fitted one is returned as it is.
     """
-    if choice is None or choice == "default":
-        note(f"{task}: using the default model, {TASK_DEFAULTS[task]}")
-        choice = TASK_DEFAULTS[task]
-    if isinstance(choice, str | PathLike):
-        choice = _open(choice)
-    if not isinstance(choice, GraphModel):
-        raise InputError(f"{choice!r} is not a graph model; `graphae models` lists those")
-    settings = {setting: value for setting, value in settings.items() if value is not None}
-    if not choice.is_fitted:
-        return choice.clone(**settings)
-    choice.set_params(device=settings.pop("device", choice.device))
-    settings.pop("seed", None)  # it still seeds the task
-    for setting, value in choice.clone(**settings).get_params().items():
-        if value != (fitted := getattr(choice, setting)):
-            raise InputError(f"this {choice.name} model is fitted already, with {setting}={fitted}; fit a new one")
-    return choice
+    model = _named(choice, task, TASK_DEFAULTS[task])
+    if not isinstance(model, GraphModel):
+        raise InputError(f"{model!r} is not a graph model; `graphae models` lists those")
+    return _with_settings(model, settings)
+
+
+def choose_row_model(choice: ModelChoice, task: str, kind: str, /, **settings: Any) -> RowModel:
+    """As `choose_model`, for a table, series or images."""
+    model = _named(choice, task, ROW_DEFAULTS.get(f"{kind} {task}", ROW_DEFAULTS[kind]))
+    if not isinstance(model, RowModel) or model.kind != kind:
+        raise InputError(f"{model!r} is not a model of the kind {kind}; `graphae models` lists those")
+    return _with_settings(model, settings)
+
+
+def kind_of_model(choice: ModelChoice) -> str | None:
+    """The kind of data that the model takes; None for a task's default."""
+    return None if choice in (None, "default") else getattr(_named(choice, "", ""), "kind", None)
+
+
+def as_subject(data: Any, kind: str | None, choice: ModelChoice) -> Graph | Rows:
+    """What a task that takes every kind was given: a graph, unless `kind` or the model says otherwise."""
+    kind = kind or (data.kind if isinstance(data, Rows) else kind_of_model(choice))
+    if kind in (None, "graph"):
+        return as_graph(data)
+    from graphae.io.rows import load_rows  # imports every reader
+
+    return load_rows(data, kind)
+
+
+def nodes_of(subject: Graph | Rows) -> Graph:
+    return subject.nodes if isinstance(subject, Rows) else subject
+
+
+def model_fitted_on(subject: Graph | Rows, choice: ModelChoice, task: str, /, **settings: Any) -> GraphModel | RowModel:
+    """`fitted_model`, for any kind."""
+    if isinstance(subject, Graph):
+        return fitted_model(choice, task, subject, **settings)
+    model = choose_row_model(choice, task, subject.kind, **settings)
+    return model if model.is_fitted else model.fit(subject)
 
 
 def fitted_model(choice: ModelChoice, task: str, graph: Graph, /, **settings: Any) -> GraphModel:
@@ -45,6 +72,25 @@ def fitted_model(choice: ModelChoice, task: str, graph: Graph, /, **settings: An
     for caveat in model.caveats(graph):
         note(caveat)
     return model
+
+
+def _named(choice: ModelChoice, task: str, default: str) -> Model:
+    if choice is None or choice == "default":
+        note(f"{task}: using the default model, {default}")
+        choice = default
+    return _open(choice) if isinstance(choice, str | PathLike) else choice
+
+
+def _with_settings(choice: Chosen, settings: dict[str, Any]) -> Chosen:
+    settings = {setting: value for setting, value in settings.items() if value is not None}
+    if not choice.is_fitted:
+        return choice.clone(**settings)
+    choice.configure(device=settings.pop("device", choice.device))
+    settings.pop("seed", None)  # it still seeds the task
+    for setting, value in choice.clone(**settings).get_params().items():
+        if value != (fitted := getattr(choice, setting)):
+            raise InputError(f"this {choice.name} model is fitted already, with {setting}={fitted}; fit a new one")
+    return choice
 
 
 def _open(name: str | PathLike[str]) -> Model:

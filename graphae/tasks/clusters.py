@@ -1,5 +1,6 @@
 """Clustering nodes, under the user's ids."""
 
+from importlib.util import find_spec
 from numbers import Integral
 from typing import Any
 
@@ -10,27 +11,36 @@ from torch import Tensor
 
 from graphae.data.convert import as_graph
 from graphae.data.graph import Graph
+from graphae.io.extras import require
 from graphae.messages import InputError, note, unknown
-from graphae.ops.heads import HEADS
 from graphae.ops.partitions import choose_k
-from graphae.tasks.choice import ModelChoice, fitted_model
+from graphae.tasks.choice import ModelChoice, as_subject, model_fitted_on, nodes_of
 from graphae.tasks.embeddings import node_table
+from graphae.tasks.heads import HEADS
 from graphae.training.devices import seeded
 
 
 def cluster(
-    graph: Any, k: int | None = None, *, head: str = "mixture", model: ModelChoice = None, seed: int | None = None
+    graph: Any,
+    k: int | None = None,
+    *,
+    kind: str | None = None,
+    head: str = "mixture",
+    model: ModelChoice = None,
+    seed: int | None = None,
 ) -> pd.DataFrame:
     """Each node's id and cluster. Clusters are numbered from 0, the largest first.
 
     Args:
         k: How many clusters; by default it is chosen, without labels.
-        head: How the model's codes become clusters: "mixture", "kmeans" or "spectral".
+        kind: "table", "series" or "images", to cluster their rows. By default the model's kind, or a graph.
+        head: How the model's codes become clusters: "mixture", "kmeans", "spectral", "dec" or "n2d".
     """
-    graph = as_graph(graph)
-    check_request(graph, k, head)
-    fitted = fitted_model(model, "clusters", graph, seed=seed)
-    return cluster_codes(graph, fitted.transform(graph), k, head=head, seed=fitted.seed if seed is None else seed)
+    subject = as_subject(graph, kind, model)
+    nodes = nodes_of(subject)
+    check_request(nodes, k, head)
+    fitted = model_fitted_on(subject, model, "clusters", seed=seed)
+    return cluster_codes(nodes, fitted.transform(subject), k, head=head, seed=fitted.seed if seed is None else seed)
 
 
 def cluster_codes(
@@ -44,7 +54,7 @@ def cluster_codes(
         if k is None:
             undirected = graph.undirected()
             k = choose_k(points, undirected.edges, undirected.weights)
-            note(f"clusters: chose k = {k}, by silhouette and modularity")
+            note(f"clusters: chose k = {k}, by silhouette{' and modularity' * bool(graph.num_edges)}")
     # Seeded afresh, so that asking for the chosen k gives the same clusters.
     with seeded(seed, points.device):
         clusters = _largest_first(HEADS[head](points, int(k)).numpy())
@@ -57,6 +67,8 @@ def check_request(graph: Graph, k: int | None, head: str) -> None:
     """Refuse a `k` or a `head` that cannot work, before anything is fitted."""
     if head not in HEADS:
         raise unknown("head", head, HEADS)
+    if head == "n2d" and find_spec("umap") is None:
+        require("umap", "umap", "the n2d head")
     if k is not None and not (isinstance(k, Integral) and 1 <= k <= graph.num_nodes):
         raise InputError(
             f"cannot make {k!r} clusters of {graph.num_nodes:,} nodes; give a whole k from 1 to {graph.num_nodes:,}"

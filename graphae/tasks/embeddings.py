@@ -9,13 +9,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from graphae.data.convert import as_graph
 from graphae.data.graph import Graph, node_keys
 from graphae.io.vector_readers import read_vectors
 from graphae.io.vector_writers import check_spelling, check_vector_output, write_vectors
 from graphae.io.write import Location
 from graphae.messages import InputError, note, unknown
-from graphae.tasks.choice import ModelChoice, fitted_model
+from graphae.tasks.choice import ModelChoice, as_subject, model_fitted_on, nodes_of
 
 # The operators of Grover and Leskovec (2016), table 1.
 _EDGE_OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -127,6 +126,7 @@ def embed(
     graph: Any,
     dim: int | None = None,
     *,
+    kind: str | None = None,
     model: ModelChoice = None,
     seed: int | None = None,
     align_to: Embeddings | Location | None = None,
@@ -134,16 +134,18 @@ def embed(
     """A vector of `dim` numbers for each node.
 
     Args:
+        kind: "table", "series" or "images", to embed their rows. By default the model's kind, or a graph.
         align_to: Earlier embeddings, or their file. The new ones take their width and are rotated onto them, so
             that a model trained on those goes on working.
     """
-    graph = as_graph(graph)
+    subject = as_subject(graph, kind, model)
+    graph = nodes_of(subject)
     earlier = align_to if align_to is None or isinstance(align_to, Embeddings) else load_embeddings(align_to)
     if earlier is not None:
         dim = earlier.dim if dim is None else dim
         _require_width(dim, earlier)
         _shared_rows(graph, earlier)
-    vectors = fitted_model(model, "embeddings", graph, dim=dim, seed=seed).transform(graph)
+    vectors = np.asarray(model_fitted_on(subject, model, "embeddings", dim=dim, seed=seed).transform(subject))
     embeddings = Embeddings(graph.ids, vectors, graph.node_types if graph.bipartite else None, graph.files)
     return embeddings if earlier is None else embeddings.aligned_to(earlier)
 

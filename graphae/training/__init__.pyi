@@ -4,6 +4,7 @@ from .checkpoints import checkpointing as checkpointing
 from .devices import pick_device as pick_device
 from .devices import seeded as seeded
 from .devices import threads_for as threads_for
+from .fits import decided as decided
 from .fits import fitting as fitting
 from .folds import Folds as Folds
 from .loop import History as History
@@ -14,3 +15,8 @@ from .processes import place as place
 from .processes import process_group as process_group
 from .processes import share as share
 from .processes import share_of as share_of
+from .sampled import SampledGraph as SampledGraph
+from .samples import Samples as Samples
+from .samples import mean_loss as mean_loss
+from .samples import row_batches as row_batches
+from .windows import Windows as Windows

@@ -1,4 +1,4 @@
-"""What every model in the catalogue promises."""
+"""What every graph model in the catalogue promises."""
 
 from dataclasses import replace
 from functools import cache
@@ -11,7 +11,7 @@ from toy_graphs import brief, communities, two_cliques
 import graphae as ga
 from graphae.ops.ranking import auc
 
-pytestmark = pytest.mark.parametrize("name", [entry["name"] for entry in ga.list_models()])
+pytestmark = pytest.mark.parametrize("name", [entry["name"] for entry in ga.list_models() if entry["kind"] == "graph"])
 GRAPHS = {"features": communities(), "none": communities(features=False)}
 either_graph = pytest.mark.parametrize("kind", GRAPHS)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from toy_rows import blobs, small
 
 import graphae as ga
 from graphae.report import page as report_page
@@ -132,3 +133,19 @@ def test_a_map_too_large_for_the_page_keeps_fewer_nodes_and_says_so(visit, marke
     page = visit(tmp_path / "report.html")
     assert len(page.text_content("#data")) <= 1500
     expect(page.locator("#embeddings")).to_contain_text("holds only")
+
+
+@pytest.mark.parametrize("kind", ["table", "steps", "series", "images"])
+def test_the_anomaly_report_lists_and_draws_every_kind(visit, tmp_path, kind):
+    model, data = {
+        "table": ("trimmed", pd.DataFrame(blobs((4,))[0], np.repeat(MARKUP, 30), MARKUP)),
+        "steps": ("lstm", np.sin(np.arange(300) / 4)),
+        "series": ("lstm", blobs((11, 2))[0]),
+        "images": ("conv", blobs((2, 7, 9))[0]),
+    }[kind]
+    found = ga.report_anomalies(data, tmp_path / "report.html", model=small(model, 5))
+    page = visit(tmp_path / "report.html")
+    expect(page.locator("#top td").first).to_have_text(str(found["id"][found["score"].idxmax()]))
+    expect(page.locator("#errors")).to_contain_text("PCA")
+    expect(page.locator("#reconstructions").locator(".trace, image").first).to_be_attached()
+    assert page.evaluate("window.ran") is None

@@ -1,5 +1,10 @@
 """The named models. Importing a module here enters its recipes in the catalogue, and imports no torch."""
 
-from graphae.models.recipes import edges, features, pairs, smoothing
+from importlib import import_module
 
-__all__ = ["edges", "features", "pairs", "smoothing"]
+_GRAPHS = ("edges", "features", "pairs", "smoothing")
+_ROWS = ("plain", "regularised", "robust", "generative", "semi_supervised", "outliers", "images", "series")
+
+# In the catalogue's order.
+for _module in (*_GRAPHS, *_ROWS):
+    import_module(f"{__name__}.{_module}")

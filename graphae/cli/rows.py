@@ -1,0 +1,94 @@
+"""The commands for tables, series and images alone."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from graphae.cli.inputs import RowKind, RowOptions
+from graphae.cli.options import ModelOptions
+from graphae.messages import InputError, note
+
+DataArgument = Annotated[
+    str, Parameter(allow_leading_hyphen=True, help="A table, - for standard input, or an array in .npy, .npz or .mat.")
+]
+
+
+def anomalies(
+    data: DataArgument,
+    /,
+    *,
+    kind: RowKind | None = None,
+    quantile: float = 0.95,
+    normal: str | None = None,
+    known: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    report: Path | None = None,
+    out: Path | None = None,
+    reading: RowOptions = RowOptions(),
+    modelling: ModelOptions = ModelOptions(),
+) -> None:
+    """Score how strange each row, image or time step is, and flag the strangest.
+
+    Args:
+        kind: By default the model's, or as the array's axes suggest. A table of the kind series is one long series.
+        quantile: Flag scores above this quantile of the training errors.
+        normal: A file of rows known to be normal, to fit on instead.
+        known: The column in which 1 marks a known anomaly. Rows like those score higher.
+        report: An .html file to write, with the top anomalies and their reconstructions.
+        out: .csv, .tsv, .parquet, .jsonl or .xlsx. By default, CSV on standard output.
+    """
+    from graphae.io.write import check_output, write_table
+    from graphae.tasks.anomalies import search
+
+    inputs: list[str | Path] = [data, *filter(None, [normal]), *modelling.paths()]
+    check_output(out, inputs)
+    check_output(report, inputs, [".html"])
+    marked = reading if known is None else reading.labelled_by(known)
+    rows = marked.load(data, modelling.kind(kind))
+    reference = None if normal is None else reading.load(normal, rows.kind)
+    model = modelling.for_rows("anomalies", rows.kind)
+    found = search(rows, model, quantile, reference, None if known is None else rows.labels)
+    write_table(found.table, out)
+    if report is not None:
+        from graphae.report.anomalies import write_anomaly_report
+
+        write_anomaly_report(found, report)
+        note(f"wrote {report}")
+
+
+def reconstruct(
+    data: DataArgument,
+    /,
+    *,
+    kind: RowKind | None = None,
+    only_missing: bool = False,
+    out: Path | None = None,
+    reading: RowOptions = RowOptions(),
+    modelling: ModelOptions = ModelOptions(),
+) -> None:
+    """Rebuild a table, series or images without their noise, and fill in missing cells.
+
+    Args:
+        kind: By default the model's, or as the array's axes suggest. A table of the kind series is one long series.
+        only_missing: Fill in the missing cells, and leave the others as they are.
+        out: .csv, .tsv, .parquet, .jsonl or .xlsx, or .npy for an array. By default, CSV on standard output.
+    """
+    import pandas as pd
+
+    from graphae.data.table import Table
+    from graphae.io.write import TABLE_SUFFIXES, check_output, write_array, write_table
+    from graphae.tasks import reconstruction
+
+    check_output(out, [data, *modelling.paths()], [*TABLE_SUFFIXES, ".npy"])
+    rows = reading.load(data, modelling.kind(kind))
+    as_array = out is not None and out.suffix.lower() == ".npy"
+    if isinstance(rows.cells, Table) and as_array:
+        raise InputError(f"{rows.name} has columns, which .npy cannot keep; end --out in {', '.join(TABLE_SUFFIXES)}")
+    if not isinstance(rows.cells, Table) and rows.cells.ndim > 2 and not as_array:
+        raise InputError(f"{rows.name} has more axes than a table; give --out a name that ends in .npy")
+    model = modelling.for_rows("reconstruction", rows.kind)
+    rebuilt = reconstruction.reconstruct(rows, only_missing=only_missing, model=model)
+    if as_array and out is not None:
+        write_array(rebuilt, out)
+    else:
+        write_table(pd.DataFrame(rebuilt).rename(columns=str), out)

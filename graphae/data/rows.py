@@ -1,0 +1,215 @@
+"""Tables, series and images: data whose rows stand alone, under the user's ids."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias, cast, get_args
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from graphae.data import values
+from graphae.data.edges import is_off
+from graphae.data.encoding import IGNORE
+from graphae.data.graph import Graph
+from graphae.data.ids import as_whole_numbers, users_ids
+from graphae.data.kinds import IDENTIFIER, ROW_NUMBER, kind_of
+from graphae.data.nodes import label_column, labels_in
+from graphae.data.table import Column, Table
+from graphae.messages import InputError, note, unknown
+
+Kind = Literal["table", "series", "images"]
+Cells: TypeAlias = np.ndarray | sparse.csr_array
+
+_SHAPES: dict[str, tuple[tuple[int, ...], str]] = {
+    "table": ((2,), "(rows, columns)"),
+    "series": ((2, 3), "(n, time, channels), or (time, channels) for one long series"),
+    "images": ((4, 5), "(n, channels, height, width), or (n, time, channels, height, width) for clips"),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rows:
+    """A row is a table's row, an image, a series, or a time step of one long series.
+
+    Attributes:
+        cells: A table as it was read, or numbers, with NaN for what is missing and after a short series' end.
+        ids: An id per row.
+        labels: A class per row, None where it is unknown. Only a semi-supervised model is given them.
+        column_kinds: What a table's columns are to be taken for, where that is not left to their cells.
+        files: The files that these came from.
+    """
+
+    kind: Kind
+    cells: Cells | Table
+    ids: np.ndarray
+    name: str = "X"
+    labels: np.ndarray | None = None
+    column_kinds: Mapping[Column, str] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def nodes(self) -> Graph:
+        """The rows as nodes without edges, for whatever takes codes under ids."""
+        return Graph(ids=self.ids, edges=np.empty((0, 2), np.int64), name=self.name, files=self.files)
+
+    def take(self, rows: np.ndarray) -> Self:
+        cells = self.cells.take(rows) if isinstance(self.cells, Table) else self.cells[rows]
+        return replace(self, cells=cells, ids=self.ids[rows], labels=None if self.labels is None else self.labels[rows])
+
+    def __repr__(self) -> str:
+        return f"Rows({self.name}: {self.kind}, {len(self):,} rows)"
+
+
+def as_rows(data: Any, kind: str | None = None, name: str = "X") -> Rows:
+    """Rows from an array, a sparse matrix, a DataFrame, or a list of series of any lengths.
+
+    Every numeric column of a DataFrame is a feature, as in scikit-learn. Without a `kind`, the axes tell it.
+    """
+    if kind is not None and kind not in _SHAPES:
+        raise unknown("kind", kind, ["graph", *get_args(Kind)])
+    if isinstance(data, Rows):
+        if kind not in (None, data.kind):
+            raise InputError(f"{data.name} was read with kind {data.kind}, where {kind} is needed")
+        return data
+    if isinstance(data, Graph) or hasattr(data, "edge_index") or hasattr(data, "adj"):
+        raise InputError("this is a graph, where rows are needed; choose a graph model from `graphae models`")
+    if isinstance(data, pd.DataFrame | pd.Series) and kind != "images":
+        return _of_frame(pd.DataFrame(data), cast(Kind, kind or "table"), name)
+    if kind in (None, "series") and is_list_of_series(data, kind):
+        data, kind = _padded(data, name), "series"
+    cells = _numbers(data, name)
+    kind = kind or {3: "series", 4: "images", 5: "images"}.get(cells.ndim, "table")
+    if (kind, cells.ndim) in (("series", 1), ("images", 3)):
+        cells = cells[:, None]
+    axes, wanted = _SHAPES[kind]
+    if cells.ndim not in axes or (sparse.issparse(cells) and kind != "table"):
+        raise InputError(f"{name} has the shape {cells.shape}. Reshape your data: the kind {kind} takes {wanted}")
+    if 0 in cells.shape:
+        lacking = "feature(s)" if cells.shape[0] else "sample(s)"
+        raise InputError(f"{name} has 0 {lacking} (shape={cells.shape}) while a minimum of 1 is required.")
+    return Rows(cast(Kind, kind), cells, np.arange(cells.shape[0]), name)
+
+
+def is_list_of_series(data: Any, kind: str | None) -> bool:
+    """A list of 1-D arrays is a table, unless it is said to be series or its arrays differ in length."""
+    if not (isinstance(data, list | tuple) and data and all(np.ndim(item) in (1, 2) for item in data)):
+        return False
+    return kind == "series" or len(set(map(len, data))) > 1
+
+
+def rows_of_table(
+    table: Table,
+    kind: str = "table",
+    *,
+    row_id: Column | None = None,
+    label: Column | None = None,
+    columns: Mapping[Column, str] | None = None,
+    ids: np.ndarray | None = None,
+) -> Rows:
+    """The rows of a user's table, with its column of ids and its column of labels set aside.
+
+    Args:
+        ids: For a table without a column of ids; by default the rows' numbers, from 0.
+    """
+    if kind not in ("table", "series"):
+        raise InputError(f"{table.name} is a table; its kind is table or series, and images come as .npy or .npz")
+    if not len(table):
+        raise InputError(f"{table.name} has no rows")
+    kinds: dict[Column, str] = {
+        column if column == "*" else table.position(column): chosen for column, chosen in (columns or {}).items()
+    }
+    named = None if label is None or is_off(label) else table.position(label)
+    free = [column for column in range(len(table.names)) if column not in (*kinds, named)]
+    id_column = _id_column(table, free, kind) if row_id is None else table.position(row_id)
+    taken = {column for column in (*kinds, id_column) if isinstance(column, int)}
+    labels = label_column(table, label, taken)
+    for role, column in {"id": id_column, "label": labels}.items():
+        if column is not None:
+            note(f"{table.name}: {table.names[column]!r} is the {role}, and no feature")
+            kinds[column] = IGNORE
+    return Rows(
+        cast(Kind, kind),
+        table,
+        (np.arange(len(table)) if ids is None else ids) if id_column is None else _ids(table, id_column, kind),
+        table.name,
+        None if labels is None else labels_in(table, labels),
+        kinds,
+    )
+
+
+def _id_column(table: Table, free: list[int], kind: str) -> int | None:
+    """A series' steps are known by their times, a table's rows by the first column that names each once."""
+    wanted = ("date", ROW_NUMBER) if kind == "series" else (IDENTIFIER, ROW_NUMBER)
+    candidates = (column for column in free[:3] if kind_of(table, column) in wanted)
+    return next((at for at in candidates if kind == "series" or len(table.text(at).unique()) == len(table)), None)
+
+
+def _ids(table: Table, column: int, kind: str) -> np.ndarray:
+    if kind == "series" and kind_of(table, column) == "date":
+        times = values.dates(table, column, "correct it")
+        if backward := int((times[1:] < times[:-1]).sum()):
+            note(f"{table.name}: the time goes back at {backward:,} of the rows; they are taken in the order given")
+    return users_ids(as_whole_numbers(table.text(column).combine_chunks()))
+
+
+def _of_frame(frame: pd.DataFrame, kind: Kind, name: str) -> Rows:
+    numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
+    if frame.empty or (all(numeric) and not all(isinstance(column, str) for column in frame)):
+        rows = as_rows(frame.to_numpy(na_value=np.nan), kind, name)
+        return replace(rows, ids=frame.index.to_numpy())
+    if frame.columns.has_duplicates:
+        raise InputError(f"{name} has two columns named {frame.columns[frame.columns.duplicated()][0]!r}; rename one")
+    kinds: dict[Column, str] = {str(column): "number" for column in frame.columns[numeric]}
+    if kind == "series":
+        kinds |= {str(column): IGNORE for column in frame.select_dtypes(["datetime", "datetimetz"])}
+    return Rows(kind, Table.of(name, frame), frame.index.to_numpy(), name, column_kinds=kinds)
+
+
+def _padded(series: list[Any], name: str) -> np.ndarray:
+    each = [_numbers(steps, name) for steps in series]
+    each = [steps[:, None] if steps.ndim == 1 else steps for steps in each]
+    for number, steps in enumerate(each):
+        if not len(steps) or steps.shape[1] != each[0].shape[1]:
+            raise InputError(f"{name}: series {number} has the shape {steps.shape}; each needs the same channels")
+    padded = np.full((len(each), max(map(len, each)), each[0].shape[1]), np.nan)
+    for row, steps in zip(padded, each, strict=True):
+        row[: len(steps)] = steps
+    return padded
+
+
+def _numbers(data: Any, name: str) -> Cells:
+    try:
+        cells = sparse.csr_array(data) if sparse.issparse(data) else np.asarray(data)
+        if cells.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        if cells.dtype not in (np.float32, np.float64):
+            cells = cells.astype(np.float32 if cells.dtype.itemsize <= 2 else np.float64)
+    except ValueError as error:
+        raise InputError(f"{name} is not an array of numbers ({error}); give other columns in a DataFrame") from error
+    if np.isinf(cells if isinstance(cells, np.ndarray) else cells.data).any():
+        place = np.argwhere(np.isinf(cells))[0] if isinstance(cells, np.ndarray) else _first_infinite(cells)
+        raise InputError(f"{name}{place.tolist()} is inf; replace it with a number, or with NaN if it is missing")
+    return cells
+
+
+def _first_infinite(cells: sparse.csr_array) -> np.ndarray:
+    entries = cells.tocoo()
+    return np.array(entries.coords)[:, np.isinf(entries.data).argmax()]
+
+
+def numbered_labels(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The classes in order, and each row's number among them: -1 where its label is -1, None or NaN."""
+    if labels is None:
+        raise InputError("this model requires y to be passed, but the target y is None; give labels (--label)")
+    given = pd.Series(np.asarray(labels, object).ravel())
+    if len(given) != count:
+        raise InputError(f"there are {len(given):,} labels for {count:,} rows; give one each, and -1 for no label")
+    numbers, classes = pd.factorize(given.mask(given.isin([-1, "-1"])), sort=True)
+    if not len(classes):
+        raise InputError("no row has a label; label a few of each class, or choose a model that needs none")
+    return np.array(classes.tolist()), numbers

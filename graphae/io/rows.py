@@ -1,0 +1,80 @@
+"""Tables, series and images from a user's files."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from graphae.data import names
+from graphae.data.rows import Rows, as_rows, rows_of_table
+from graphae.data.table import Column, Table
+from graphae.io.matrices import MATRIX_FILES, read_row_arrays
+from graphae.io.read import GRAPH_FORMATS
+from graphae.io.sources import Source
+from graphae.io.tables import read_table
+from graphae.messages import InputError, note
+
+
+def read_rows(
+    path: str | PathLike[str],
+    kind: str | None = None,
+    *,
+    label: Column | None = None,
+    row_id: Column | None = None,
+    columns: Mapping[Column, str] | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    matrix: str | None = None,
+) -> Rows:
+    """The rows of any table that `read_graph` reads as nodes, or of an array in .npy, .npz, .mat or .mtx.
+
+    Args:
+        kind: "table", "series" or "images". A table of the kind "series" is one series, with a row per time step.
+        label: The column of classes, which is never a feature; in an archive, the array's name.
+        row_id: The column of ids. By default, one of the first three that plainly is one, or else the rows' numbers.
+        columns: What to take a column for: number, category, text, date, vector or ignore.
+        matrix: The array's name, in a file that holds several.
+    """
+    source = Source(Path(path))
+    if source.extension in GRAPH_FORMATS:
+        raise InputError(f"{source.name} holds a graph, where a table, series or images are needed")
+    if source.extension in MATRIX_FILES:
+        if columns or row_id is not None:
+            raise InputError(f"{source.name} has no named columns to choose from; leave out --column and --id")
+        rows = _read_array(source, kind, matrix, label)
+    else:
+        table = read_table(source.path, header=header, separator=separator)
+        if skipped := [f"{count:,} {reason}" for reason, count in table.skipped.items() if reason != "header"]:
+            note(f"{table.name}: lines skipped: {', '.join(skipped)}")
+        rows = _of_table(table, kind, row_id=row_id, label=label, columns=columns)
+    note(f"{rows.name}: {len(rows):,} rows, of the kind {rows.kind}")
+    return replace(rows, files=(source.path.resolve(),) if source.path.is_file() else ())
+
+
+def load_rows(data: Any, kind: str | None = None, label: Column | None = None) -> Rows:
+    """What a task was given: a file, or anything that `as_rows` takes. A DataFrame is treated as a file's table is."""
+    if isinstance(data, str | PathLike):
+        return read_rows(data, kind, label=label)
+    if isinstance(data, pd.DataFrame) and isinstance((rows := as_rows(data, kind, "the data")).cells, Table):
+        return _of_table(rows.cells, kind, label=label, ids=rows.ids)
+    if label is not None:
+        raise InputError(f"the data have no named column {label!r}; give a value for each row instead")
+    return as_rows(data, kind, "the data")
+
+
+def _of_table(table: Table, kind: str | None, **options: Any) -> Rows:
+    if kind is None and names.is_unmistakable_header(table.names):
+        raise InputError(f"{table.name} looks like a graph's edges; to take each edge as a row, give the kind table")
+    return rows_of_table(table, kind or "table", **options)
+
+
+def _read_array(source: Source, kind: str | None, key: str | None, label: Column | None) -> Rows:
+    cells, ids, labels = read_row_arrays(source, key, None if label is None else str(label))
+    rows = as_rows(cells, kind, source.name)
+    for what, given in {"ids": ids, "labels": labels}.items():
+        if given is not None and len(given) != len(rows):
+            raise InputError(f"{source.name} has {len(given):,} {what} for {len(rows):,} rows; give one each")
+    return replace(rows, ids=rows.ids if ids is None else ids, labels=labels)

@@ -1,0 +1,71 @@
+"""What scikit-learn asks of a transformer, without inheriting from it: the catalogue lists with no such import."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+from graphae.messages import InputError, unknown
+from graphae.models.model import Model
+
+if TYPE_CHECKING:
+    import numpy as np
+    from sklearn.utils import Tags
+
+
+class Transformer(Model):
+    def set_params(self, **settings: Any) -> Self:
+        """Change settings. As in scikit-learn, their values are checked by `fit`."""
+        self._require_settings(settings)
+        vars(self).update(settings)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    @property
+    def code_width(self) -> int:
+        raise NotImplementedError
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        import numpy as np
+
+        return np.array([f"{self.name}{unit}" for unit in range(self.code_width)], object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Have `transform` give a DataFrame ("pandas") or an array ("default")."""
+        if transform not in (None, "default", "pandas"):
+            raise unknown("output", transform, ["default", "pandas"])
+        if transform is not None:
+            # scikit-learn's `clone` carries over an attribute of this name.
+            self._sklearn_output_config = {"transform": transform}
+        return self
+
+    def _as_output(self, codes: np.ndarray, ids: np.ndarray) -> Any:
+        if getattr(self, "_sklearn_output_config", {}).get("transform") != "pandas":
+            return codes
+        import pandas as pd
+
+        return pd.DataFrame(codes, ids, self.get_feature_names_out())
+
+    def _require_fitted(self) -> None:
+        try:
+            super()._require_fitted()
+        except InputError as error:
+            from sklearn.exceptions import NotFittedError
+
+            raise type("NotFittedError", (InputError, NotFittedError), {})(error) from None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.is_fitted
+
+    def __sklearn_tags__(self) -> Tags:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags, TransformerTags
+
+        is_table = self.kind == "table"
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=self.can("labels")),
+            classifier_tags=ClassifierTags() if self.can("labels") else None,
+            transformer_tags=TransformerTags(preserves_dtype=["float32"]),
+            input_tags=InputTags(two_d_array=is_table, three_d_array=not is_table, sparse=is_table, allow_nan=True),
+        )

@@ -1,0 +1,124 @@
+"""Rows, images or time steps that are unlike the rest, under the user's ids."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphae.data.forms import row_means
+from graphae.data.rows import Rows
+from graphae.io.rows import load_rows
+from graphae.messages import InputError, note
+from graphae.models.row_model import RowModel
+from graphae.tasks.choice import ModelChoice, choose_row_model, kind_of_model
+
+QUANTILE = 0.95
+_COLUMNS_NAMED = 3
+_TREES = 100
+_MOST_CELLS_COMPARED = 1000
+_ANOMALOUS = ("1", "1.0", "true", "yes", "anomaly", "outlier")
+_NOT_ANOMALOUS = ("0", "0.0", "false", "no", "normal", "-1", "-1.0", "none", "nan", "<na>", "")
+
+
+@dataclass(frozen=True, eq=False)
+class Anomalies:
+    """What a search found (`table`), and how."""
+
+    table: pd.DataFrame
+    rows: Rows
+    model: RowModel
+    quantile: float
+    threshold: float
+
+
+def find_anomalies(
+    data: Any,
+    kind: str | None = None,
+    *,
+    quantile: float = QUANTILE,
+    normal: Any = None,
+    known: Any = None,
+    model: ModelChoice = None,
+    seed: int | None = None,
+) -> pd.DataFrame:
+    """id, score and flagged for each row in order; higher is stranger. `columns` names those that contributed most.
+
+    Args:
+        data: A file, an array or a DataFrame.
+        kind: "table", "series" or "images". By default, the model's, or as the array's axes suggest.
+        quantile: A row is flagged if its score is above this quantile of the training rows' errors.
+        normal: Other rows, known to be normal, to fit on instead.
+        known: A column, or a value per row, in which 1 marks a known anomaly. Rows like those score higher.
+    """
+    column = known if isinstance(known, str | int) else None
+    rows = load_rows(data, kind or kind_of_model(model), column)
+    reference = None if normal is None else load_rows(normal, rows.kind)
+    marks = known if column is None else rows.labels
+    return search(rows, choose_row_model(model, "anomalies", rows.kind, seed=seed), quantile, reference, marks).table
+
+
+def search(
+    rows: Rows, model: RowModel, quantile: float = QUANTILE, normal: Rows | None = None, known: Any = None
+) -> Anomalies:
+    """As `find_anomalies`, for rows that are read and a model that is chosen."""
+    if not 0 < quantile <= 1:
+        raise InputError(f"the quantile must be above 0 and at most 1, such as 0.99, not {quantile}")
+    model.require("reconstructs")
+    is_known = np.zeros(len(rows), bool) if known is None else _known_anomalies(known, len(rows))
+    if not model.is_fitted:
+        model.fit(normal or (rows.take(np.flatnonzero(~is_known)) if is_known.any() else rows))
+    errors = model.training_factors_ if normal is None else model.outlier_factors(normal)
+    threshold = float(np.quantile(errors, quantile))
+    cells = model.cell_scores(rows)
+    scores = row_means(cells)
+    if blank := int(np.isnan(cells).reshape(len(cells), -1).all(1).sum()):
+        note(f"anomalies: {blank:,} rows have no known cell, and score 0")
+    if is_known.any():
+        scores = scores * _likeness(model, rows, cells, is_known)
+    table = pd.DataFrame({"id": rows.ids, "score": scores, "flagged": (scores > threshold) | is_known})
+    if rows.kind != "images":
+        table["columns"] = _most_to_blame(cells, model.inputs_.columns)
+    note(
+        f"anomalies: flagged {table['flagged'].sum():,} of {len(rows):,}, above {threshold:.3g}: the {quantile:g} "
+        "quantile of the training errors, which is a choice and no test"
+    )
+    return Anomalies(table, rows, model, quantile, threshold)
+
+
+def _known_anomalies(marks: Any, count: int) -> np.ndarray:
+    spelled = pd.Series(np.asarray(marks, object).ravel(), dtype=object).map(str).str.strip().str.lower()
+    if len(spelled) != count:
+        raise InputError(f"there are {len(spelled):,} marks of known anomalies for {count:,} rows; give one each")
+    for strange in spelled[~spelled.isin([*_ANOMALOUS, *_NOT_ANOMALOUS])].head(1):
+        raise InputError(f"{strange!r} is no mark of an anomaly; write 1 for a known one, and 0 or nothing otherwise")
+    if (is_known := spelled.isin(_ANOMALOUS).to_numpy()).all():
+        raise InputError("every row is marked as an anomaly, which leaves nothing normal to learn")
+    note(f"anomalies: {is_known.sum():,} are known; they are not learned as normal, and rows like them score higher")
+    return is_known
+
+
+def _likeness(model: RowModel, rows: Rows, cells: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+    """1 on average, and larger for a row that trees take for a known anomaly without having seen it."""
+    from sklearn.ensemble import ExtraTreesClassifier
+
+    flat = np.nan_to_num(cells.reshape(len(cells), -1))
+    traits = [model.transform(rows), flat.mean(1), *[flat] * (flat.shape[1] <= _MOST_CELLS_COMPARED)]
+    trees = ExtraTreesClassifier(
+        _TREES, min_samples_leaf=3, bootstrap=True, oob_score=True, random_state=model.seed % 2**32
+    ).fit(np.column_stack(traits), is_known)
+    chances = np.nan_to_num(trees.oob_decision_function_[:, 1])
+    usual = max(chances[~is_known].mean(), 1 / len(rows))
+    return ((chances + usual) / (2 * usual)).astype(np.float32)
+
+
+def _most_to_blame(cells: np.ndarray, owners: list[str] | None) -> list[str]:
+    """For each row, the few columns whose part in its score is largest, and no less than an even share."""
+    by_feature = np.nansum(cells.reshape(len(cells), -1, cells.shape[-1]), 1)
+    _, starts = np.unique(owners or np.arange(cells.shape[-1]), return_index=True)
+    starts.sort()
+    names = np.array([str(start) if owners is None else owners[start] for start in starts], object)
+    parts = np.add.reduceat(by_feature, starts, axis=1)
+    top = np.argsort(-parts, axis=1, kind="stable")[:, :_COLUMNS_NAMED]
+    counts = (np.take_along_axis(parts, top, 1) >= parts.mean(1, keepdims=True)).sum(1).clip(1)
+    return ["; ".join(row[:count]) for row, count in zip(names[top].tolist(), counts.tolist(), strict=True)]
