@@ -3,11 +3,20 @@
 import difflib
 import logging
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from operator import length_hint
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 Item = TypeVar("Item")
+
+_SECONDS_BEFORE_BAR = 0.5
+_SECONDS_BETWEEN_LINES = 30.0
 
 
 class InputError(ValueError):
@@ -52,11 +61,40 @@ def quiet() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
-    """Iterate under a progress bar, if someone is watching a terminal."""
-    if not (logger.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
-        return items
-    from rich.console import Console
-    from rich.progress import track
+def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+    """Iterate and, if that takes a while, show how far it is: as a bar on a terminal, else as a line now and then."""
+    total, on_terminal = total or length_hint(items) or None, sys.stderr.isatty()
+    due = time.monotonic() + (_SECONDS_BEFORE_BAR if on_terminal else _SECONDS_BETWEEN_LINES)
+    with ExitStack() as shown:
+        move_bar = None
+        for done, item in enumerate(items):
+            if time.monotonic() >= due and logger.isEnabledFor(logging.INFO):
+                if on_terminal:
+                    move_bar = move_bar or shown.enter_context(_bar(description, total))
+                    move_bar(done)
+                else:
+                    note(f"{description}: {done:,}" + (f" of {total:,}" if total else ""))
+                    due = time.monotonic() + _SECONDS_BETWEEN_LINES
+            yield item
 
-    return track(items, description, total, console=Console(stderr=True), transient=True)
+
+@contextmanager
+def _bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    bars = _bars()
+    task = bars.add_task(description, total=total)
+    bars.start()
+    try:
+        yield lambda done: bars.update(task, completed=done)
+    finally:
+        bars.remove_task(task)
+        if not bars.tasks:
+            bars.stop()
+
+
+@cache
+def _bars() -> "Progress":
+    """One display, since the bars of nested steps would otherwise draw over each other."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    return Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)

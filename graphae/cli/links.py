@@ -32,15 +32,15 @@ def links(
         out: .csv, .tsv, .parquet, .jsonl or .xlsx. By default, CSV on standard output.
     """
     from graphae.io.read import read_pairs
-    from graphae.io.write import check_output, write_table
+    from graphae.io.write import check_output, write_parts, write_table
 
     if sum(choice is not None for choice in (top, best, pairs)) > 1 or (pairs and sources):
         raise InputError("give one of --top, --best and --pairs; --for goes with the first two")
     check_output(out, [*reading.paths(graph), *modelling.paths(), *filter(None, [pairs])])
     loaded, model = reading.load(graph), modelling.for_task("links")
-    from graphae.tasks.links import predict_links, score_links  # imports torch, so after what can be refused
+    from graphae.tasks.links import link_tables, score_links  # imports torch, so after what can be refused
 
     if pairs is None:
-        write_table(predict_links(loaded, top, best=best, sources=sources, model=model), out)
+        write_parts(link_tables(loaded, top, best=best, sources=sources, model=model), out)
     else:
         write_table(score_links(loaded, read_pairs(pairs, loaded), model=model), out)

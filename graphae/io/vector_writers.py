@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphae.io.atomic import replacing, replacing_all
-from graphae.io.write import Location, check_folder, check_output, without_formulas, write_table
-from graphae.messages import InputError, note
+from graphae.io.write import Location, check_folder, check_output, without_formulas, write_parts, write_table
+from graphae.messages import InputError, note, progress
 
 PGVECTOR = ".pgvector.csv"
 WORD2VEC = (".w2v", ".vec", ".txt")
@@ -26,6 +26,7 @@ _UNSPELLABLE = {
 }
 _NEEDS_QUOTES = re.compile(r'[,"\t\r\n]|^$')
 _ROWS_PER_BLOCK = 8192
+_ROWS_PER_PART = 1 << 17
 
 
 def format_of(path: Location) -> str:
@@ -63,7 +64,9 @@ def write_vectors(nodes: pd.DataFrame, vectors: np.ndarray, path: Location | Non
     elif kind == ".xlsx":
         write_table(nodes.join(pd.DataFrame(vectors, columns=dimension_names(vectors.shape[1]))), path)
     else:
-        write_table(nodes.assign(embedding=pd.arrays.ArrowExtensionArray(_as_lists(vectors))), path)
+        lists = pd.arrays.ArrowExtensionArray(_as_lists(vectors))
+        table = nodes.assign(embedding=lists)
+        write_parts((table[rows] for rows in _slices(len(table), _ROWS_PER_PART)), path)
 
 
 def dimension_names(count: int) -> list[str]:
@@ -135,9 +138,12 @@ def _spelled(vectors: np.ndarray, separator: str) -> Iterator[str]:
 
     Arrow spells floats four times as fast as DuckDB, which writes the other tables.
     """
-    for start in range(0, len(vectors), _ROWS_PER_BLOCK):
-        block = _as_lists(vectors[start : start + _ROWS_PER_BLOCK])
-        yield from pc.binary_join(block.cast(pa.list_(pa.string())), separator).to_pylist()
+    for rows in _slices(len(vectors), _ROWS_PER_BLOCK):
+        yield from pc.binary_join(_as_lists(vectors[rows]).cast(pa.list_(pa.string())), separator).to_pylist()
+
+
+def _slices(count: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in progress(range(0, max(count, 1), size), "writing"))
 
 
 def _as_lists(vectors: np.ndarray) -> pa.Array:

@@ -9,6 +9,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional as F
 
+from graphae.messages import progress
 from graphae.ops.csr import Csr
 from graphae.ops.neighbours import nearest
 from graphae.ops.products import Factor, unit_factor
@@ -120,7 +121,7 @@ class PairView:
 def after_hops(step: Csr, codes: Tensor, hops: tuple[int, ...]) -> list[Tensor]:
     """The codes as unit rows, after each of these numbers of steps."""
     kept = []
-    for hop in range(1, hops[-1] + 1):
+    for hop in progress(range(1, hops[-1] + 1), "smoothing"):
         codes = step @ codes
         if hop in hops:
             kept.append(F.normalize(codes))

@@ -8,6 +8,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional as F
 
+from graphae.messages import progress
 from graphae.ops.csr import paired_dots
 from graphae.ops.dense import linear
 
@@ -37,7 +38,7 @@ def _exact(codes: Tensor, count: int) -> tuple[Tensor, Tensor]:
 def _from_trees(codes: Tensor, count: int) -> tuple[Tensor, Tensor]:
     generator = torch.Generator().manual_seed(0)
     cosines, columns = torch.zeros(len(codes), count), torch.zeros(len(codes), count, dtype=torch.int64)
-    for _ in range(_TREES):
+    for _ in progress(range(_TREES), "finding lookalikes"):
         leaves = _leaves(codes, max(_LEAF_SIZE, 2 * count), generator)
         for members in leaves.split(1 + _COSINES_PER_BLOCK // leaves.shape[1] ** 2):
             points, rows = codes[members], members.flatten()

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from graphae.messages import progress
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.csr import Csr
 from graphae.ops.features import Matrix
@@ -26,7 +27,7 @@ def smooth(x: Tensor, adjacency: Adjacency, strength: float) -> Tensor:
     if not strength:
         return x
     step, smoothed = adjacency.normalized.with_values(adjacency.normalized.values * strength), x
-    for _ in range(_HOPS):
+    for _ in progress(range(_HOPS), "smoothing"):
         smoothed = (step @ smoothed).add_(x, alpha=1 - abs(strength))
     return smoothed
 

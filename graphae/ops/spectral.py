@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from graphae.messages import progress
 from graphae.ops.dense import linear
 from graphae.ops.features import Matrix
 
@@ -21,7 +22,7 @@ def whiten(codes: Tensor) -> Tensor:
 def eigenpairs(multiply: Callable[[Tensor], Tensor], start: Tensor, rounds: int = _ROUNDS) -> tuple[Tensor, Tensor]:
     """About the largest eigenvalues, in magnitude, of a symmetric operator, one per column of `start`; and vectors."""
     basis = start
-    for _ in range(rounds):
+    for _ in progress(range(rounds), "finding leading axes"):
         basis = whiten(multiply(basis))
     values, rotation = torch.linalg.eigh((basis.T @ multiply(basis)).double())
     order = values.abs().argsort(descending=True, stable=True)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from graphae.messages import progress
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.pairs import Pairs
 from graphae.ops.ranking import auc
@@ -19,7 +20,7 @@ _TEST_WIDTH = 32
 def structural_codes(adjacency: Adjacency, width: int) -> Tensor:
     """Random columns smoothed over the edges: unit rows that are alike where nodes are near."""
     codes = torch.randn(adjacency.num_nodes, width, device=adjacency.edges.ends.device)
-    for _ in range(_ROUNDS):
+    for _ in progress(range(_ROUNDS), "placing the nodes"):
         codes = whiten(codes)  # smoothing alone would pull every column onto the same few eigenvectors
         for _ in range(_HOPS_PER_ROUND):
             codes = adjacency.transition @ codes

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from graphae.messages import progress
 from graphae.ops.sparse_rows import at_least, in_blocks, shares
 
 # A chance below this is not worth keeping.
@@ -41,7 +42,8 @@ class Walks:
 
     def from_every_node(self, length: int) -> Walked:
         two_steps, visits = [], []
-        for rows in in_blocks(np.arange(len(self.degrees)), self.degrees * np.int64(self.reach), _ENTRIES_PER_BLOCK):
+        blocks = in_blocks(np.arange(len(self.degrees)), self.degrees * np.int64(self.reach), _ENTRIES_PER_BLOCK)
+        for rows in progress(blocks, "walking"):
             first, second, *later = self.starting_at(rows, length)
             two_steps.append(second)
             visits.append(at_least(sum(later, first + second), RARE))

@@ -1,6 +1,6 @@
 """Predicting and scoring links, under the user's ids."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,13 @@ import pandas as pd
 from graphae.data.convert import as_graph
 from graphae.data.graph import Graph
 from graphae.data.splits import non_edges
-from graphae.messages import InputError, note
+from graphae.messages import InputError, note, progress
 from graphae.nn.scorers import PairScorer
 from graphae.tasks.choice import ModelChoice, fitted_model
 from graphae.tasks.ranking import best_links, is_exact, top_links
 from graphae.tasks.reasons import reasons
+
+_LINKS_PER_PART = 1 << 21
 
 
 def predict_links(
@@ -32,6 +34,19 @@ def predict_links(
         best: How many overall, each pair once.
         sources: The ids to predict for; by default, all.
     """
+    return pd.concat(link_tables(graph, top, best=best, sources=sources, model=model, seed=seed), ignore_index=True)
+
+
+def link_tables(
+    graph: Any,
+    top: int | None = None,
+    *,
+    best: int | None = None,
+    sources: Iterable[Any] | None = None,
+    model: ModelChoice = None,
+    seed: int | None = None,
+) -> Iterator[pd.DataFrame]:
+    """`predict_links` in parts, each spelled out only when it is wanted."""
     graph = as_graph(graph)
     if top is not None and best is not None:
         raise InputError("ask for `top` or for `best`, not both")
@@ -46,7 +61,9 @@ def predict_links(
     scorer = _scorer(graph, model, seed)
     if not is_exact(scorer, graph, rows, count if best is None else 1):
         note("too many pairs to score them all, so each node's links are the best of a shortlist")
-    return _table(graph, *(top_links if best is None else best_links)(scorer, graph, rows, count))
+    links = (top_links if best is None else best_links)(scorer, graph, rows, count)
+    parts = np.array_split(np.arange(len(links.scores)), 1 + len(links.scores) // _LINKS_PER_PART)
+    return (_table(graph, *links.take(part)) for part in progress(parts, "explaining"))
 
 
 def score_links(graph: Any, pairs: Any, *, model: ModelChoice = None, seed: int | None = None) -> pd.DataFrame:
