@@ -126,7 +126,8 @@ class Graph:
     def adjacency(self) -> sparse.csr_array:
         """The float32 weights, a row per source; symmetric unless the graph is directed."""
         weights = np.ones(self.num_edges, np.float32) if self.weights is None else self.weights
-        matrix = sparse.csr_array((weights, tuple(self.edges.T)), shape=(self.num_nodes, self.num_nodes))
+        ends = self.edges.T.astype(sparse.get_index_dtype(maxval=self.num_nodes), order="C")
+        matrix = sparse.csr_array((weights, tuple(ends)), shape=(self.num_nodes, self.num_nodes))
         return matrix if self.directed else (matrix + matrix.T).tocsr()
 
     @cached_property

@@ -198,7 +198,7 @@ def _stable_order(keys: Tensor, limit: int) -> Tensor:
     # NumPy's vectorised sort of key and position, packed in one word, is up to ten times faster than argsort.
     position_bits = len(keys).bit_length()
     word = np.uint32 if position_bits + limit.bit_length() <= 32 else np.uint64
-    packed = keys.numpy().astype(word)
+    packed: np.ndarray = keys.numpy().astype(word)
     packed <<= position_bits
     packed |= np.arange(len(keys), dtype=word)
     packed.sort()

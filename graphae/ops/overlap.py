@@ -22,7 +22,11 @@ def row_overlaps(left: sparse.csr_array, right: sparse.csr_array, pairs: np.ndar
 
 def entries_at(matrix: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
     """`matrix[i, j]` for each pair (i, j)."""
-    return row_overlaps(matrix, sparse.eye_array(matrix.shape[1], dtype=np.float32, format="csr"), pairs)
+    matrix.sum_duplicates()
+    entries, filled = np.zeros(len(pairs), np.float32), _sizes(matrix, pairs[:, 0]) > 0
+    rows, columns = pairs[filled].T
+    entries[filled] = _bisected(matrix, matrix.indptr[rows].astype(np.int64), _sizes(matrix, rows), columns)
+    return entries
 
 
 def row_products(
@@ -55,13 +59,18 @@ def _sizes(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
 
 
 def _looked_up(short: sparse.csr_array, long: sparse.csr_array, rows: np.ndarray) -> sparse.csr_array:
-    """`short * long[rows]`, by bisecting all the rows at once. SciPy's own look-up scans them."""
+    """`short * long[rows]`."""
     counts = np.diff(short.indptr)
     places, spans = long.indptr[rows].astype(np.int64).repeat(counts), _sizes(long, rows).repeat(counts)
-    for _ in range(int(spans.max() - 1).bit_length()):
-        halves = spans >> 1
-        places += halves * (long.indices.take(places + halves) <= short.indices)
-        spans -= halves
-    short.data = short.data * long.data.take(places) * (long.indices.take(places) == short.indices)
+    short.data = short.data * _bisected(long, places, spans, short.indices)
     short.eliminate_zeros()
     return short
+
+
+def _bisected(matrix: sparse.csr_array, places: np.ndarray, spans: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The value at each column, in the run of entries with that start and length. SciPy would scan the runs."""
+    for _ in range(int(spans.max(initial=1) - 1).bit_length()):
+        halves = spans >> 1
+        places += halves * (matrix.indices.take(places + halves) <= columns)
+        spans -= halves
+    return matrix.data.take(places) * (matrix.indices.take(places) == columns)

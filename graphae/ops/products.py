@@ -20,6 +20,8 @@ Factor: TypeAlias = Tensor | sparse.csr_array
 # From this share of non-zeros, whole rows multiply faster than sparse ones merge.
 _DENSE_FROM = 1 / 16
 _MOST_DENSE_CELLS = 1 << 25
+# Of so many nodes only a few are ever ranked exactly, which does not repay the memory of a transpose.
+_UNTRANSPOSED_FROM = 1 << 19
 
 
 class Product:
@@ -46,6 +48,8 @@ class Product:
         """These rows, whole."""
         if isinstance(self.left, Tensor):
             return linear(self.left[torch.tensor(rows)], self.right)
+        if self.right.shape[0] >= _UNTRANSPOSED_FROM:
+            return _dense(self.right @ self.left[rows].T).T
         return _dense(self.left[rows] @ self._columns)
 
     @cached_property

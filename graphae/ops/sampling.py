@@ -17,7 +17,7 @@ def pair_keys(pairs: np.ndarray, num_nodes: int, directed: bool) -> np.ndarray:
     sources, targets = pairs[:, 0], pairs[:, 1]
     if not directed:
         sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    return sources * num_nodes + targets
+    return sources.astype(np.int64, copy=False) * num_nodes + targets
 
 
 def scrambled(numbers: np.ndarray, key: int) -> np.ndarray:
