@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import math
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt
 
 from graphae import data, models, nn, ops, training
 from graphae.models import settings
@@ -10,12 +13,16 @@ from graphae.models.graph_model import GraphModel
 from graphae.models.model import Ability
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     import numpy as np
+    from torch import Tensor
     from torch.nn import Module
 
 VALIDATION_SHARE = 0.05
 # On fewer edges than this, AUC is too noisy to stop on.
 FEWEST_VALIDATION_EDGES = 25
+MOST_SAMPLED_VALIDATION_EDGES = 4096
 
 
 class GraphAutoencoder(GraphModel):
@@ -34,6 +41,19 @@ class GraphAutoencoder(GraphModel):
     lr: settings.LearningRate = 0.01
     weight_decay: settings.WeightDecay = 0.0
     schedule: settings.Schedule = "constant"
+    batch_size: Annotated[
+        Literal["auto", "full"] | PositiveInt,
+        Field(description="Edges or nodes in a sampled step; full: the whole graph; auto: full if memory allows."),
+    ] = "auto"
+    fanout: Annotated[
+        settings.Widths,
+        Field(min_length=1, description="Neighbours sampled per node at each hop; the last serves further hops."),
+    ] = (10, 5)
+    epoch_steps: Annotated[
+        PositiveInt | None,
+        settings.NONE_AS_TEXT,
+        Field(description="The most sampled steps in an epoch; none makes it a pass over every edge or node."),
+    ] = 32
 
     def can(self, ability: Ability) -> bool:
         if ability == "weights" and not isinstance(self.encoder, str):
@@ -66,17 +86,40 @@ class GraphAutoencoder(GraphModel):
         return data.hold_out(graph, VALIDATION_SHARE, rng) if validation is None else (graph, validation)
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
+        plan = training.Plan(self.epochs, self.lr, self.optimizer, self.weight_decay, self.schedule, self.patience)
+        non_edges = data.non_edges(graph) if self.can("scores pairs") else None
+        batching = self._batching(graph)
+        sampling = batching.choose()
+        if sampling is not None:
+            sampled = batching.sampled_graph(sampling)
+            epochs = sampled.node_epochs(rng) if non_edges is None else sampled.link_epochs(graph.edges, non_edges, rng)
+            validate = None if validation is None else self._sampled_validation(sampled, validation)
+            return training.train(self.network_, epochs, plan, validate)
         whole = self._batch(graph)
 
-        def validate() -> float:
+        def whole_auc() -> float:
             assert validation is not None
             return ops.auc(*validation.scored_by(self._scorer(whole).score))
 
-        non_edges = data.non_edges(graph) if self.can("scores pairs") else None
-        plan = training.Plan(self.epochs, self.lr, self.optimizer, self.weight_decay, self.schedule, self.patience)
         batches = training.full_graph_batches(whole, non_edges, rng)
         with training.threads_for(self._multiplications(whole)):
-            return training.train(self.network_, batches, plan, None if validation is None else validate)
+            return training.train(self.network_, batches, plan, None if validation is None else whole_auc)
+
+    def _sampled_validation(self, sampled: training.SampledGraph, validation: data.HeldOut) -> Callable[[], float]:
+        """The AUC of a fixed part of the pairs, each time from the same draw of their neighbours."""
+        parts = [pairs.reshape(-1, 2) for pairs in (validation.positives, validation.negatives)]
+        parts = [pairs[:: math.ceil(len(pairs) / MOST_SAMPLED_VALIDATION_EDGES)] for pairs in parts]
+        return lambda: ops.auc(*(sampled.score(pairs, self._scorer) for pairs in parts))
+
+    def _graph_codes(self, graph: data.Graph) -> Tensor:
+        batching = self._batching(graph)
+        if batching.is_whole:
+            return super()._graph_codes(graph)
+        network = self.network_.to(batching.device)
+        return self._finite(batching.sampled_graph(batching.sampling).encode(network, batching.footprint.widest))
+
+    def _batching(self, graph: data.Graph) -> models.Batching:
+        return models.Batching(self, graph, training.pick_device(self.device))
 
     def _multiplications(self, batch: nn.Batch) -> int:
         """Roughly, in a forward pass: each weight meets each node, but sparse features' zeros meet none."""

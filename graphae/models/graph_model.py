@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from graphae import data, models, nn, training
@@ -63,7 +63,7 @@ class GraphModel(Model):
 
     def transform(self, graph: Any) -> np.ndarray:
         """A float32 code per node, of the training graph or of one with new nodes and edges."""
-        return self._codes(self._batch_for(graph)).cpu().numpy()
+        return self._encode(graph).cpu().numpy()
 
     def fit_transform(self, graph: Any) -> np.ndarray:
         graph = data.as_graph(graph)
@@ -71,7 +71,7 @@ class GraphModel(Model):
 
     def scorer(self, graph: Any) -> nn.PairScorer:
         """Scores for this graph's pairs: the edge decoder's logits or, without one, the codes' cosines."""
-        return self._scorer(self._batch_for(graph))
+        return self._scorer_of(self._encode(graph))
 
     def caveats(self, graph: data.Graph) -> list[str]:
         """What of this graph the model does not use, in words."""
@@ -84,17 +84,8 @@ class GraphModel(Model):
             return []
         return [f"{self.name} has no edge decoder, so a pair's score is the cosine of its codes"]
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        facts, inputs = self.inputs_.state()
-        tensors = {"inputs": inputs, "network": self.network_.state_dict()}
-        return {"inputs": facts, "history": asdict(self.history_)}, tensors
-
-    def restore(self, facts: dict[str, Any], tensors: dict[str, Any]) -> None:
-        self.inputs_ = models.Inputs.restore(facts["inputs"], tensors["inputs"])
-        with training.seeded(self.seed, training.pick_device("cpu")):
-            self.network_ = self.build(self.inputs_).eval()
-        self.network_.restore(tensors["network"])
-        self.history_ = training.History(**facts["history"])
+    def _restore_inputs(self, facts: dict[str, Any], tensors: dict[str, Any]) -> models.Inputs:
+        return models.Inputs.restore(facts, tensors)
 
     def _hold_out(
         self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
@@ -113,19 +104,28 @@ class GraphModel(Model):
         self.network_.to(device)
         return self.inputs_.batch(graph, device)
 
-    def _batch_for(self, graph: Any) -> nn.Batch:
+    def _encode(self, graph: Any) -> Tensor:
         self._require_fitted()
-        return self._batch(self._usable(data.as_graph(graph)))
+        return self._graph_codes(self._usable(data.as_graph(graph)))
+
+    def _graph_codes(self, graph: data.Graph) -> Tensor:
+        return self._codes(self._batch(graph))
 
     def _codes(self, batch: nn.Batch) -> Tensor:
-        codes = self.network_.encode(batch)
+        return self._finite(self.network_.encode(batch))
+
+    @staticmethod
+    def _finite(codes: Tensor) -> Tensor:
         if not codes.sum().isfinite():
             raise training.diverged("to codes that are not finite")
         return codes
 
     def _scorer(self, batch: nn.Batch) -> nn.PairScorer:
+        return self._scorer_of(self._codes(batch))
+
+    def _scorer_of(self, codes: Tensor) -> nn.PairScorer:
         decoder = dict(self.network_.decoders).get("edges")
-        codes = self._codes(batch)
+        codes = codes.to(training.pick_device(self.device))
         return nn.CodeScorer(codes, decoder) if isinstance(decoder, nn.EdgeDecoder) else nn.CodeScorer.cosine(codes)
 
     def _usable(self, graph: data.Graph) -> data.Graph:

@@ -3,26 +3,19 @@
 import copy
 import inspect
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.nn import MessagePassing
 
 from graphae.nn.autoencoder import Pass
 from graphae.nn.layers import GATEConv, GINConv, SAGEConv, SparseGATConv, SparseGCNConv
-from graphae.ops.features import drop, to_dense
-
-ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
-    "relu": partial(nn.ReLU, inplace=True),
-    "prelu": nn.PReLU,
-    "elu": nn.ELU,
-    "selu": nn.SELU,
-    "tanh": nn.Tanh,
-    "sigmoid": nn.Sigmoid,
-    "none": nn.Identity,
-}
+from graphae.nn.perceptron import ACTIVATIONS
+from graphae.ops.adjacency import Adjacency
+from graphae.ops.features import Features, drop, to_dense
 
 
 def graph_layers(
@@ -51,7 +44,21 @@ def graph_layers(
     return [kinds[kind](before, after) for before, after in pairwise(widths)]
 
 
-class GraphEncoder(nn.Module):
+class LayeredEncoder(nn.Module, ABC):
+    """An encoder that can be run a layer at a time."""
+
+    layers: nn.ModuleList
+
+    @property
+    def hops(self) -> int:
+        return len(self.layers)
+
+    @abstractmethod
+    def apply_layer(self, depth: int, x: Features, adjacency: Adjacency) -> Tensor:
+        """One layer and its activation, without dropout."""
+
+
+class GraphEncoder(LayeredEncoder):
     """Graph layers in a row, with dropout before each and an activation between them."""
 
     def __init__(
@@ -69,13 +76,17 @@ class GraphEncoder(nn.Module):
         self.activations.append(ACTIVATIONS[activation if activate_code else "none"]())
 
     def forward(self, record: Pass) -> Tensor:
-        x = record.visible.x
+        x, adjacency = record.visible.x, record.visible.adjacency
         for layer, activation in zip(self.layers, self.activations, strict=True):
-            x = activation(layer(drop(x, self.dropout) if self.training else x, record.visible.adjacency))
+            x = activation(layer(drop(x, self.dropout) if self.training else x, adjacency))
+            adjacency = adjacency.inner
         return to_dense(x)
 
+    def apply_layer(self, depth: int, x: Features, adjacency: Adjacency) -> Tensor:
+        return self.activations[depth](self.layers[depth](x, adjacency))
 
-class GATEEncoder(nn.Module):
+
+class GATEEncoder(LayeredEncoder):
     """GATE layers without activations. It records each layer's weight and attention for `TiedDecoder`."""
 
     def __init__(self, widths: Sequence[int], dropout: float = 0.0) -> None:
@@ -85,11 +96,15 @@ class GATEEncoder(nn.Module):
         _store_by_column(self.layers[0])
 
     def forward(self, record: Pass) -> Tensor:
-        x = record.visible.x
+        x, adjacency = record.visible.x, record.visible.adjacency
         for layer in self.layers:
-            x, attention = layer(drop(x, self.dropout) if self.training else x, record.visible.adjacency)
+            x, attention = layer(drop(x, self.dropout) if self.training else x, adjacency)
             record.extras.setdefault("attention", []).append((layer.weight, attention))
+            adjacency = adjacency.inner
         return to_dense(x)
+
+    def apply_layer(self, depth: int, x: Features, adjacency: Adjacency) -> Tensor:
+        return self.layers[depth](x, adjacency)[0]
 
 
 class ModuleEncoder(nn.Module):
@@ -101,11 +116,13 @@ class ModuleEncoder(nn.Module):
 
     Attributes:
         dim: The width of the module's output, and so of the code.
+        hops: How many message-passing layers it has.
     """
 
     def __init__(self, module: nn.Module, width: int, outputs: int = 1) -> None:
         super().__init__()
         self.module = copy.deepcopy(module)
+        self.hops = max(1, sum(isinstance(part, MessagePassing) for part in module.modules()))
         self._pass_weights = self.takes_weights(module)
         for part in self.module.modules():
             if hasattr(part, "cached"):  # a cached layer would answer for its first graph ever after
@@ -130,7 +147,9 @@ class ModuleEncoder(nn.Module):
         weighted = self._pass_weights and adjacency.weights is not None
         weights = {"edge_weight": adjacency.edge_weight} if weighted else {}
         out = self.module(to_dense(record.visible.x), adjacency.edge_index, **weights)
-        return self.head(torch.cat(out, dim=1) if isinstance(out, tuple) else out)
+        for _ in range(self.hops):
+            adjacency = adjacency.inner
+        return self.head((torch.cat(out, dim=1) if isinstance(out, tuple) else out)[: adjacency.num_nodes])
 
 
 def _store_by_column(layer: nn.Module) -> None:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from graphae.ops.adjacency import Adjacency, two_step_proximity
 from graphae.ops.csr import Csr
+from graphae.ops.overlap import entries_at
 from graphae.ops.pairs import Pairs
 from graphae.ops.sampling import EdgeSet, scrambled
 
@@ -163,8 +164,8 @@ class NeighbourSampler:
     def _degrees_without(self, nodes: np.ndarray, hidden: np.ndarray) -> np.ndarray:
         degrees, size = self.degrees.take(nodes), len(self.degrees)
         targets, sources = np.divmod(_distinct(np.concatenate([hidden @ [size, 1], hidden @ [1, size]])), size)
-        if (present := self._places.take(targets) >= 0).any():
-            np.subtract.at(degrees, self._places[targets[present]], self.matrix[targets[present], sources[present]])
+        arcs = np.stack([targets, sources], axis=1)[self._places.take(targets) >= 0]
+        np.subtract.at(degrees, self._places[arcs[:, 0]], entries_at(self.matrix, arcs))
         return degrees.clip(0)
 
     def _tensor(self, array: np.ndarray) -> Tensor:

@@ -4,7 +4,6 @@ from .checkpoints import checkpointing as checkpointing
 from .devices import pick_device as pick_device
 from .devices import seeded as seeded
 from .devices import threads_for as threads_for
-from .fits import decided as decided
 from .fits import fitting as fitting
 from .folds import Folds as Folds
 from .loop import History as History

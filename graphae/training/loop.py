@@ -96,7 +96,7 @@ class _Run:
     def train_epoch(self, batches: Iterable[Batch]) -> None:
         history = self.history
         rate_share = SCHEDULES[self.plan.schedule](len(history.loss) / self.plan.epochs)
-        losses = [self._step(batch, rate_share) for batch in batches]
+        losses = self._steps(iter(batches), rate_share)
         history.loss.append(sum(losses) / len(losses))
         if not math.isfinite(history.loss[-1]):
             raise diverged(f"in epoch {len(history.loss)}")
@@ -122,12 +122,16 @@ class _Run:
             tensor.copy_(saved.tensors["optimizer"][name])
 
     @torch.enable_grad()
-    def _step(self, batch: Batch, rate_share: float) -> float:
-        loss = self.network.loss(batch)
-        loss.backward()
-        loss = processes.average_gradients(self.network, loss)
-        self.optimizer.step(rate_share)
-        return loss.item()
+    def _steps(self, batches: Iterator[Batch], rate_share: float) -> list[float]:
+        losses, batch = [], next(batches, None)
+        while batch is not None:
+            loss = self.network.loss(batch)
+            loss.backward()
+            with processes.averaging(self.network, loss):
+                batch = next(batches, None)
+            self.optimizer.step(rate_share)
+            losses.append(loss.item())
+        return losses
 
 
 def _snapshot(network: nn.Module) -> dict[str, Tensor]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
@@ -108,21 +108,25 @@ def copy_from_first(tensors: Iterable[Tensor]) -> None:
             tensor.detach().copy_(packed)
 
 
-def average_gradients(network: nn.Module, loss: Tensor) -> Tensor:
-    """Give every process the mean gradients, in one message, and return the mean loss."""
-    processes = place().processes
-    if processes == 1:
-        return loss
+def averaging(network: nn.Module, loss: Tensor) -> AbstractContextManager[None]:
+    """Replace the gradients and the loss with their means over the processes. The block runs while they travel."""
+    return nullcontext() if place().processes == 1 else _averaging(network, loss.detach())
+
+
+@contextmanager
+def _averaging(network: nn.Module, loss: Tensor) -> Iterator[None]:
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     used = loss.new_tensor([parameter.grad is not None for parameter in parameters])
     own = [(torch.zeros_like(each) if each.grad is None else each.grad).flatten() for each in parameters]
-    message = torch.cat([loss.detach().view(1), used, *own])
-    dist.all_reduce(message)
-    loss, used, *means = message.div_(processes).split([1, len(used), *map(len, own)])
+    message = torch.cat([loss.view(1), used, *own])
+    sent = dist.all_reduce(message, async_op=True)
+    yield
+    sent.wait()
+    mean_loss, used, *means = message.div_(place().processes).split([1, len(used), *map(len, own)])
+    loss.copy_(mean_loss[0])
     for parameter, mean, anywhere in zip(parameters, means, used.tolist(), strict=True):
         # The fused optimisers need a gradient laid out as its parameter is.
         parameter.grad = torch.empty_like(parameter).copy_(mean.view_as(parameter)) if anywhere else None
-    return loss
 
 
 @contextmanager

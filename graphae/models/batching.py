@@ -1,0 +1,111 @@
+"""Whether a graph meets a network whole or in sampled batches, and how large those are."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from graphae.data.graph import Graph
+from graphae.messages import InputError, note
+from graphae.models.inputs import ScaledFeatures, adjacency_of
+from graphae.ops.features import take_rows
+from graphae.ops.neighbourhoods import NeighbourSampler
+from graphae.training.fits import decided
+from graphae.training.footprint import Footprint
+from graphae.training.memory import available_memory, fits_in_memory
+from graphae.training.processes import from_first, place
+from graphae.training.sampled import Rows, SampledGraph, Sampling
+
+if TYPE_CHECKING:
+    from graphae.models.graph_autoencoder import GraphAutoencoder
+
+# The rest is for the estimate's error and, on a CPU, for the graph itself and other programs.
+STEP_SHARES = {"cpu": 0.25, "cuda": 0.6}
+# A step smaller than this fits anywhere, and is not worth a word.
+_NEGLIGIBLE_BYTES = 1 << 28
+# Hiding more than one edge in so many would leave the encoder another graph than it meets afterwards.
+_FEWEST_LINK_BATCHES = 10
+_CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True, eq=False)
+class Batching:
+    model: "GraphAutoencoder"
+    graph: Graph
+    device: torch.device
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        graph, width = self.graph, self.model.inputs_.width
+        filled = graph.features.nnz if sparse.issparse(graph.features) else graph.num_nodes * width  # type: ignore[union-attr]
+        return Footprint(self.model.network_, graph.num_nodes, graph.num_edges, width, filled)
+
+    @property
+    def is_whole(self) -> bool:
+        if self.model.batch_size != "auto":
+            return self.model.batch_size == "full"
+        needed = self.footprint.whole_graph_bytes()
+        return needed < _NEGLIGIBLE_BYTES or needed <= STEP_SHARES[self.device.type] * available_memory(self.device)
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        model, hops = self.model, self.footprint.hops
+        if hops is None:
+            raise InputError(f"{model.name}'s encoder does not declare its `hops`, so it needs batch_size=full")
+        fanouts = (model.fanout + model.fanout[-1:] * hops)[:hops]
+        if isinstance(model.batch_size, int):
+            size = model.batch_size
+        elif model.can("scores pairs"):
+            size = min(self.footprint.batch_size(fanouts, 4), math.ceil(self._population / _FEWEST_LINK_BATCHES))
+        else:
+            size = self.footprint.batch_size(fanouts, 1)
+        whole_pass = math.ceil(self._population / size)
+        return Sampling(size, min(whole_pass, model.epoch_steps or whole_pass), fanouts)
+
+    def choose(self) -> Sampling | None:
+        """How to train, said aloud and alike in every process; None for the whole graph."""
+        sampling = None if from_first(lambda: self.is_whole) else self.sampling
+        decided(batches="sampled" if sampling else "whole")
+        needed, name = self.footprint.whole_graph_bytes(), self.model.name
+        reason = f"batch_size={self.model.batch_size}"
+        if self.model.batch_size == "auto":
+            reason = (
+                f"a whole-graph step needs about {needed / 1e9:.2g} GB of {available_memory(self.device) / 1e9:.3g}"
+            )
+        if sampling:
+            unit = "edges" if self.model.can("scores pairs") else "nodes"
+            covered = min(1, sampling.steps * sampling.size / self._population)
+            note(
+                f"{name}: training on sampled neighbourhoods ({reason}); an epoch is {sampling.steps:,} steps of "
+                f"{sampling.size:,} {unit}, {100 * covered:.3g}% of them"
+            )
+        elif place().processes > 1:
+            note(f"{name}: every process encodes the whole graph ({reason}); a batch_size would share that work")
+        elif needed >= _NEGLIGIBLE_BYTES:
+            note(f"{name}: training on the whole graph ({reason})")
+        return sampling
+
+    def sampled_graph(self, sampling: Sampling) -> SampledGraph:
+        graph, unit = self.graph, self.model.inputs_.weight_unit
+        matrix = sparse.csr_array(graph.adjacency.T) if graph.directed else graph.adjacency
+        if graph.weights is not None:
+            matrix = matrix.sign() if unit is None else (matrix / unit).astype(np.float32, copy=False)
+        weighted = graph.weights is not None and unit is not None
+        return SampledGraph(NeighbourSampler(matrix, weighted, self.device), self._rows(), sampling)
+
+    def _rows(self) -> Rows:
+        """Features that are too large to hold twice are read, perhaps from a mapped file, and scaled by the batch."""
+        nodes, device = self.model.inputs_.nodes, self.device
+        if isinstance(nodes, ScaledFeatures) and not fits_in_memory(4 * self.footprint.filled):
+            features = nodes.unscaled(self.graph)
+            return lambda rows: nodes.scaler.apply(features[rows], device)
+        x = nodes.of(self.graph, adjacency_of(self.graph, _CPU, self.model.inputs_.weight_unit))
+        return lambda rows: take_rows(x, torch.from_numpy(rows)).to(device)
+
+    @property
+    def _population(self) -> int:
+        return max(1, self.graph.num_edges if self.model.can("scores pairs") else self.graph.num_nodes)
