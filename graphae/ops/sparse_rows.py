@@ -19,7 +19,10 @@ def scaled(
 
 
 def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((values.astype(np.float32, copy=False), matrix.indices, matrix.indptr), matrix.shape)
+    """Float32 values on the same entries, with 32-bit indices where those suffice."""
+    narrow = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
+    columns, pointers = (index.astype(narrow, copy=False) for index in (matrix.indices, matrix.indptr))
+    return sparse.csr_array((values.astype(np.float32, copy=False), columns, pointers), matrix.shape)
 
 
 def at_least(matrix: sparse.csr_array, floors: np.ndarray | float) -> sparse.csr_array:

@@ -18,8 +18,8 @@ _SCORES_PER_BLOCK = 1 << 22
 _CANDIDATES = 1 << 21
 _CANDIDATES_PER_LINK = (2, 8)
 _FEWEST_KEPT = 10
-_POLLED_PAIRS = 1 << 22
-_FEWEST_POLLED = 8
+_STANDING = 4096
+_POLLED = 64
 
 
 class Links(NamedTuple):
@@ -126,9 +126,12 @@ def _shortlisted_top_links(scorer: SearchableScorer, known: Graph, rows: np.ndar
 
 
 def _favourites(scorer: PairScorer, known: Graph, rows: np.ndarray, count: int) -> np.ndarray:
-    """The targets that most often rank high for a few of `rows`, which are ranked exactly."""
-    polled = rows[:: max(1, len(rows) // max(_FEWEST_POLLED, _POLLED_PAIRS // known.num_nodes))]
-    targets = exact_top_links(scorer, known, polled, min(4 * count, known.num_nodes)).pairs[:, 1]
+    """The well-connected targets that most often rank high for a few of `rows`."""
+    targets = known.sides[1]
+    standing = targets[np.argsort(-known.degrees[targets], kind="stable")[: max(count, _STANDING)]]
+    polled = rows[:: 1 + len(rows) // _POLLED]
+    ballots = np.stack([polled.repeat(len(standing)), np.tile(standing, len(polled))], axis=1)
+    targets = Links(ballots, scorer.score(ballots)).best(4 * count).pairs[:, 1]
     voted, votes = np.unique(targets, return_counts=True)
     return np.sort(voted[np.lexsort((-known.degrees[voted], -votes))[:count]])
 
