@@ -26,7 +26,7 @@ def clusters_one_source() -> Rows:
     """Clusters when only the edges, or only the features, tell: NMI.
 
     Three seeds. Rewiring keeps each node's degree and joins the edges' ends at random. "Features alone" is the default
-    with `hops=0`.
+    with `smoothing=0`.
     """
     yield ["Graph", "default", "Beside"]
     result = ga.evaluate(facebook(), "clusters", seeds=3)
@@ -38,7 +38,7 @@ def clusters_one_source() -> Rows:
     cora = load("cora")
     ends = np.random.default_rng(0).permutation(cora.edges.ravel())
     rewired = replace(cora, edges=ga.Graph.from_rows(cora.ids, ends).edges)
-    models = {"default": "default", "alone": ga.make_model("clustergae", hops=0), "k-means": "k-means"}
+    models = {"default": "default", "alone": ga.make_model("clustergae", smoothing=0), "k-means": "k-means"}
     result = ga.evaluate(rewired, "clusters", models, seeds=3, baselines=False)
     beside = (
         f"features alone: {figure(result, 'alone', 'nmi')}; k-means on raw features: {figure(result, 'k-means', 'nmi')}"
