@@ -17,6 +17,8 @@ from graphae.io.sources import Source
 from graphae.io.tables import read_table
 from graphae.messages import InputError, note
 
+_FEWEST_NUMBERED = 4
+
 
 def read_rows(
     path: str | PathLike[str],
@@ -47,6 +49,7 @@ def read_rows(
         rows = _read_array(source, kind, matrix, label)
     else:
         table = read_table(source.path, header=header, separator=separator)
+        table = table if header is not None else _without_numbered_header(table)
         if skipped := [f"{count:,} {reason}" for reason, count in table.skipped.items() if reason != "header"]:
             note(f"{table.name}: lines skipped: {', '.join(skipped)}")
         rows = _of_table(table, kind, row_id=row_id, label=label, columns=columns)
@@ -63,6 +66,17 @@ def load_rows(data: Any, kind: str | None = None, label: Column | None = None) -
     if label is not None:
         raise InputError(f"the data have no named column {label!r}; give a value for each row instead")
     return as_rows(data, kind, "the data")
+
+
+def _without_numbered_header(table: Table) -> Table:
+    """pandas heads the columns of an array 0, 1, 2 and so on, which a row of whole numbers may be if it is short."""
+    first = [column[0].as_py() for column in table.cells.columns] if len(table) > 1 else []
+    if table.has_header or not first or first != [str(column) for column in range(len(first))]:
+        return table
+    if len(first) < _FEWEST_NUMBERED and all(map(str.isdecimal, table.text(0).to_pylist())):
+        return table
+    note(f"{table.name}: row {table.rows[0]} numbers the columns, and is taken as the header (--no-header if not)")
+    return table.skipping(table.rows == table.rows[0], "header")
 
 
 def _of_table(table: Table, kind: str | None, **options: Any) -> Rows:

@@ -30,7 +30,6 @@ class RowAutoencoder(RowModel):
     # How many steps to train for, where `epochs` is not given.
     steps: ClassVar[int] = 1500
 
-    activation: settings.Activation = "relu"
     epochs: settings.RowEpochs = None
     batch_size: settings.BatchSize = 128
     patience: settings.RowPatience = None
@@ -97,6 +96,7 @@ class TableAutoencoder(CellAutoencoder):
 
     hidden: settings.Hidden = (128,)
     dim: settings.RowDim = None
+    activation: settings.Activation = "relu"
 
     def widths(self, inputs: models.RowInputs) -> list[int]:
         """From the row's to the code's."""

@@ -22,6 +22,7 @@ from graphae.training.samples import Samples
 _MOST_CELLS_MADE_DENSE = 1 << 25
 # In standard deviations. Beyond this a cell is simply far, and its square would overflow.
 _FARTHEST = 1e9
+_LARGEST = 1e150
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,8 @@ class RowInputs:
             cells = cells[:: math.ceil(math.prod(cells.shape) / _MOST_CELLS_MADE_DENSE)].toarray()
         if np.isnan(cells).all():
             raise InputError(f"every cell of {rows.name} is missing")
+        if max(float(np.nanmax(cells)), -float(np.nanmin(cells))) > _LARGEST:
+            raise InputError(f"{rows.name} has numbers beyond {_LARGEST:g}, whose squares overflow; scale them down")
         channels = -3 if rows.kind == "images" else -1
         units = Units.learn(np.moveaxis(cells, channels, -1).reshape(-1, cells.shape[channels]), scaling)
         along = (-1, *[1] * (-1 - channels))

@@ -41,8 +41,11 @@ class ClusterSummary:
         shown = self.table.nlargest(_CLUSTERS_PRINTED, "size")
         lists = {name: shown[name].map(_listed) for name in ("typical", "features")}
         shown = shown.assign(**lists).drop(columns=[name for name, texts in lists.items() if not any(texts)])
+        modularity = f" modularity {self.modularity:.2f},"
+        if not (self.modularity or self.table["conductance"].any()):  # rows, which have no edges
+            modularity, shown = "", shown.drop(columns="conductance")
         lines = [
-            f"{len(self.table):,} clusters, modularity {self.modularity:.2f}, silhouette {self.silhouette:.2f}",
+            f"{len(self.table):,} clusters,{modularity} silhouette {self.silhouette:.2f}",
             shown.to_string(index=False, float_format="{:.2f}".format, na_rep="-"),
         ]
         if smaller := len(self.table) - len(shown):

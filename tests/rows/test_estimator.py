@@ -105,6 +105,7 @@ def test_patience_stops_on_held_out_rows():
         (ga.AE(), np.full((3, 2), np.nan), "is missing"),
         (ga.AE(), [["a", "b"]], "not an array of numbers"),
         (ga.AE(), FRAME.assign(c1=np.inf), "row 1, column 'c1'"),
+        (ga.AE(), X * 1e200, "scale them down"),
         (ga.SSVAE(), X, "give labels"),
         (ga.LSTM(), [np.ones((3, 2)), np.ones((4, 1))], "same channels"),
     ],

@@ -128,6 +128,13 @@ def test_mistakes_exit_with_one_line(folder, capsys, line, said):
     assert said in capsys.readouterr().err.splitlines()[-1]
 
 
+@pytest.mark.parametrize("cells", [X[:9, :2], np.ones((9, 5), int), np.array([[0, 1], [1, 1]])])
+@pytest.mark.parametrize("header", [True, False])
+def test_column_numbers_are_no_row(tmp_path, cells, header):
+    pd.DataFrame(cells).to_csv(tmp_path / "x.csv", index=False, header=header and len(cells) > 2)
+    assert len(ga.read_rows(tmp_path / "x.csv")) == len(cells)
+
+
 def test_a_list_of_edges_is_no_table_unless_said():
     edges = pd.DataFrame({"source": [1, 5, 2], "target": [2, 3, 4], "amount": [1.0, 2, 90]})
     with pytest.raises(ga.InputError, match="graph's edges"):

@@ -80,7 +80,7 @@ class Bayesian(Generative, TableAutoencoder):
     """Learns a distribution over its weights, and so can say how unsure a reconstruction is."""
 
     name = "bayesian"
-    paper = "Yong and Brintrup (2022), Bayesian Autoencoders with Uncertainty Quantification"
+    paper = "Yong and Brintrup (2022)"
     abilities: ClassVar = Generative.abilities | {"uncertainty"}
 
     prior_std: Annotated[settings.Positive, Field(description="Standard deviation of the weights' prior.")] = 0.3

@@ -24,6 +24,7 @@ class ImageModel(RowAutoencoder):
     axes: ClassVar[tuple[str, ...]] = ("n", "channels", "height", "width")
     steps = 1000
 
+    activation: settings.Activation = "relu"
     batch_size: settings.BatchSize = 64
 
     def _rows(self, given: Any) -> data.Rows:
@@ -56,9 +57,7 @@ class ConvVAE(Generative, Conv):
 
     name = "conv-vae"
     paper = "Kingma and Welling (2014), Auto-Encoding Variational Bayes"
-    steps = 2500
 
-    hidden: Channels = (16, 32, 64)
     batch_size: settings.BatchSize = 64
     beta: settings.Beta = 1.0
 
@@ -134,13 +133,13 @@ class PatchModel(ImageModel):
         return nn.PatchEncoder(grid, self.width, self.depth, self.dim, self.activation)
 
 
-class MAE(CellAutoencoder, PatchModel):
+class MAE(PatchModel, CellAutoencoder):
     """Hides patches of an image, and rebuilds their pixels from the others."""
 
     name = "mae"
     paper = "He et al. (2022), Masked Autoencoders Are Scalable Vision Learners"
 
-    batch_size: settings.BatchSize = 64
+    lr: settings.LearningRate = 0.003
 
     def build(self, inputs: models.RowInputs) -> nn.Autoencoder:
         encoder = self.patch_encoder(inputs)

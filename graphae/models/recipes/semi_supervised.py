@@ -91,7 +91,7 @@ class LSRAE(SemiSupervised, Sparse):
     """A sparse autoencoder with small weights, whose code must also tell the labels."""
 
     name = "lsrae"
-    paper = "Chai et al. (2019), A Semi-Supervised Auto-Encoder Using Label and Sparse Regularizations"
+    paper = "Chai et al. (2019)"
 
     hidden: settings.Hidden = ()
     dim: settings.RowDim = 64

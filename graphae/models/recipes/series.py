@@ -44,7 +44,6 @@ class SeriesModel(CellAutoencoder):
         settings.NONE_AS_TEXT,
         Field(description="Time steps read at once; none is a sixteenth of the longest training series."),
     ] = None
-    activation: Annotated[Literal["tanh"], Field(description="tanh alone, as the cells have it.")] = "tanh"
     batch_size: settings.BatchSize = 32
     lr: settings.LearningRate = 0.01
 
@@ -101,7 +100,7 @@ class GRU(SeriesModel):
     """The same with gated recurrent units, which have fewer weights."""
 
     name = "gru"
-    paper = "Cho et al. (2014), Learning Phrase Representations Using RNN Encoder-Decoder"
+    paper = "Cho et al. (2014)"
 
     def build(self, inputs: models.RowInputs) -> nn.Autoencoder:
         return self.recurrent(inputs, "gru")
@@ -111,7 +110,7 @@ class BiRNN(SeriesModel):
     """Reads and writes the series in both directions."""
 
     name = "birnn"
-    paper = "Marchi et al. (2015), Acoustic Novelty Detection with a Denoising Autoencoder of Bidirectional LSTMs"
+    paper = "Marchi et al. (2015)"
     both_ways = True
 
     hidden: Annotated[settings.Widths, Field(min_length=1, description="Widths of each direction's layers.")] = (32,)
