@@ -37,7 +37,7 @@ def evaluate(
     models: Annotated[list[str] | None, Parameter(name="--model", consume_multiple=True)] = None,
     seeds: int = 3,
     baselines: Annotated[bool, Parameter(negative="--no-baselines")] = True,
-    format: Literal["text", "markdown", "latex", "json", "csv"] = "text",
+    format: Literal["text", "markdown", "latex", "json", "csv"] | None = None,
     json: bool = False,
     out: Path | None = None,
     protocol: LinkOptions = LinkOptions(),
@@ -51,14 +51,18 @@ def evaluate(
         models: Names from `graphae models`, or saved models, which are refitted. By default, the task's default.
         seeds: How many runs, counting from --seed.
         baselines: Add the methods that need no training.
-        format: What to print.
+        format: What to print; text, unless there is --out.
         json: The same as --format json.
-        out: A file to write instead: .txt, .md, .tex, .json or .csv.
+        out: A file to write: .txt, .md, .tex, .json or .csv.
     """
     from graphae.io.write import check_output
     from graphae.tasks import evaluation
 
-    check_output(out, reading.paths(graph), evaluation.results.SUFFIXES)
+    split_files = Path(protocol.split).rglob("*") if protocol.split else ()
+    inputs = [*reading.paths(graph), *split_files, *map(Path, models or ())]
+    check_output(out, inputs, evaluation.results.SUFFIXES)
+    settings = modelling.given()
+    seed = settings.pop("seed")
 
     options = {name: value for name, value in asdict(protocol).items() if value is not None}
     result = evaluation.evaluate(
@@ -66,12 +70,12 @@ def evaluate(
         task,
         models,
         seeds=seeds,
-        seed=modelling.seed,
-        settings={key: value for key, value in modelling.given().items() if key != "seed"},
+        seed=int(seed) if str(seed).isdecimal() else seed,
+        settings=settings,
         baselines=baselines,
         **options,
     )
-    if out is None:
-        print(result.render("json" if json else format))
-    else:
+    if out is not None:
         result.save(out)
+    if out is None or json or format:
+        print(result.render("json" if json else format or "text"))

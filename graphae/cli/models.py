@@ -1,6 +1,7 @@
 """The commands about models themselves."""
 
 import json as jsonlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def fit(
 
     check_output(out, [*reading.paths(graph), *modelling.paths()], [MODEL_SUFFIX])
     chosen = modelling.kind(kind)
-    model = modelling.for_kind("links", chosen)
+    model = replace(modelling, settings=()).for_kind("links", chosen).clone(**modelling.given())
     with training.process_group() as is_writer, training.checkpointing(f"{out}.checkpoint", resume, checkpoint_every):
         model.fit(reading.load_as(graph, chosen))
         if is_writer:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 from unicodedata import normalize
@@ -28,11 +29,13 @@ class Graph:
     Attributes:
         ids: An id per node, in the input's order: int64, or objects (text, for a file).
         edges: (m, 2) int64 rows of `ids`, sorted, distinct and without self-loops. An undirected edge is
-            stored once, lower row first. `Graph.from_rows` brings any pairs into this form.
+            stored once, lower row first, or in a bipartite graph from `source_type`.
+            `Graph.from_rows` brings any pairs into this form.
         weights: A positive float32 per edge.
         times: A number or datetime64 per edge.
         edge_types: A type name per edge.
         bipartite: Whether every edge joins the two `node_types`. Ids are then distinct within a type only.
+        source_type: The type that a bipartite graph's links start from; by default the first node's.
         features: A float32 row per node, dense or CSR.
         labels: A class per node, null where unknown. No model reads it.
         node_types: A type name per node.
@@ -50,6 +53,7 @@ class Graph:
     edges: np.ndarray
     directed: bool = False
     bipartite: bool = False
+    source_type: Any = None
     weights: np.ndarray | None = None
     times: np.ndarray | None = None
     edge_types: np.ndarray | None = None
@@ -80,7 +84,8 @@ class Graph:
     ) -> Self:
         """Build a graph from (m, 2) rows of `ids` that may repeat, in either direction, or be self-loops.
 
-        Repeats of an edge become one edge with their largest weight, earliest time and first type.
+        Repeats of an edge become one edge with their earliest time, their first type and their largest weight.
+        Where there are times, that is the largest at the earliest, so that a split by time shows no later one.
         """
         pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
         keys = np.empty(len(pairs), dtype=np.int64)
@@ -100,12 +105,17 @@ class Graph:
         def merged(how: np.ufunc, per_row: np.ndarray) -> np.ndarray:
             return how.reduceat(per_row[order], np.flatnonzero(is_first))
 
+        earliest = None if times is None else merged(np.minimum, times)
+        if weights is not None and times is not None and len(edges):
+            is_later = np.empty(len(keys), dtype=bool)
+            is_later[order] = times[order] > np.asarray(earliest)[is_first.cumsum() - 1]
+            weights = np.where(is_later, 0, weights)
         return cls(
             ids=ids,
             edges=edges,
             directed=directed,
             weights=None if weights is None else merged(np.maximum, weights).astype(np.float32),
-            times=None if times is None else merged(np.minimum, times),
+            times=earliest,
             edge_types=None if edge_types is None else edge_types[merged(np.minimum, np.arange(len(keys)))],
             **attributes,
         )
@@ -139,7 +149,7 @@ class Graph:
     def sides(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows that a link can start from and end at: the two types if bipartite, else all and all."""
         if self.bipartite and self.node_types is not None:
-            starts = self.node_types == self.node_types[0]
+            starts = self.node_types == (self.node_types[0] if self.source_type is None else self.source_type)
             return np.flatnonzero(starts), np.flatnonzero(~starts)
         return np.arange(self.num_nodes), np.arange(self.num_nodes)
 
@@ -162,7 +172,7 @@ class Graph:
 
     def rows_of(self, ids: Any, node_type: str | None = None) -> np.ndarray:
         """The rows of these ids, matched as text; a bipartite graph also needs their type."""
-        ids = np.asarray(ids, dtype=object)
+        ids = np.fromiter(ids, dtype=object)  # an id may be a tuple
         rows = self.keys.get_indexer(node_keys(ids, None if node_type is None else np.full(len(ids), node_type)))
         if (rows < 0).any():
             absent = ids[rows < 0]
@@ -172,14 +182,15 @@ class Graph:
 
     def rows_at(self, end: int, ids: Any) -> np.ndarray:
         """The rows of ids that stand as a link's source (`end` 0) or target (1)."""
-        typed = self.bipartite and self.node_types is not None
-        return self.rows_of(ids, self.node_types[self.sides[end][0]] if typed else None)  # type: ignore[index]
+        return self.rows_of(ids, self._type_at(end))
 
     def rows_of_pairs(self, pairs: Any) -> np.ndarray:
         """(n, 2) rows, from n x 2 ids."""
         ids = np.asarray(pairs, dtype=object)
         if not ids.size:
             return np.empty((0, 2), np.int64)
+        if ids.ndim > 2:  # the ids are tuples
+            ids = np.fromiter(chain.from_iterable(pairs), dtype=object).reshape(len(ids), -1)
         if ids.ndim != 2 or ids.shape[1] != 2:
             raise InputError(f"pairs must be n x 2 ids, a source and a target each, not of shape {ids.shape}")
         return np.stack([self.rows_at(end, ids[:, end]) for end in (0, 1)], axis=1)
@@ -196,18 +207,34 @@ class Graph:
     def as_directed(self) -> Self:
         """This graph with each undirected edge as two arcs; in a bipartite graph, as one."""
         if self.directed or self.bipartite:
-            return self if self.directed else replace(self, directed=True)
+            return self if self.directed else self._rewired(self.ids, self.edges, directed=True)
         twice = self.with_edges(np.tile(np.arange(self.num_edges), 2))
         return twice._rewired(self.ids, np.vstack([self.edges, self.edges[:, ::-1]]), directed=True)
 
     def renumbered(self, ids: np.ndarray, rows: np.ndarray, **per_node: Any) -> Self:
         """The same edges between new `ids`, among which the present nodes have `rows`."""
-        return replace(self._rewired(ids, rows[self.edges], self.directed), **per_node)
+        return replace(self, source_type=self._type_at(0), **per_node)._rewired(ids, rows[self.edges], self.directed)
+
+    def two_sided(self, source_type: Any) -> Self:
+        """This graph as a bipartite one of its `node_types`, with every edge starting at that type."""
+        marked = replace(self, bipartite=True, source_type=source_type)
+        return marked._rewired(self.ids, self.edges, self.directed)
+
+    def oriented(self, pairs: np.ndarray) -> np.ndarray:
+        """(m, 2) rows, each turned to start at `source_type` if the graph is bipartite."""
+        if not self.bipartite:
+            return pairs
+        return np.where(np.isin(pairs[:, :1], self.sides[0]), pairs, pairs[:, ::-1])
+
+    def _type_at(self, end: int) -> Any:
+        return self.node_types[self.sides[end][0]] if self.bipartite and self.node_types is not None else None
 
     def _rewired(self, ids: np.ndarray, pairs: np.ndarray, directed: bool) -> Self:
         per_edge = {name: getattr(self, name) for name in _PER_EDGE if name != "edges"}
-        rebuilt = self.from_rows(ids, pairs, directed=directed, **per_edge)
-        return replace(self, ids=ids, directed=directed, **{name: getattr(rebuilt, name) for name in _PER_EDGE})
+        moved = replace(self, ids=ids, directed=directed)
+        rebuilt = self.from_rows(ids, moved.oriented(pairs), directed=directed, **per_edge)
+        per_edge = {name: getattr(rebuilt, name) for name in per_edge}
+        return replace(moved, edges=moved.oriented(rebuilt.edges), **per_edge)
 
     def encoded_as(self, encoding: FeatureEncoding | None) -> Self:
         """This graph with its features made by a model's saved encoding, not by its own.

@@ -9,9 +9,8 @@ import numpy as np
 from graphae.data import names
 from graphae.data.edges import EdgeOptions, connect
 from graphae.data.graph import Graph
-from graphae.data.nodes import sides_apart
 from graphae.data.table import Table
-from graphae.messages import InputError
+from graphae.messages import InputError, note
 
 _DRAWING = {"viz", "graphics", "pos", "color", "colour", "shape"}
 _GEPHI_DRAWING = {"r", "g", "b", "x", "y", "z", "size"}
@@ -20,7 +19,9 @@ _GEPHI_DRAWING = {"r", "g", "b", "x", "y", "z", "size"}
 def graph_from_networkx(network: Any, name: str, options: EdgeOptions) -> tuple[Graph, Table]:
     """An edge without a weight among weighted ones has weight 1, as in networkx."""
     rows = {node: row for row, node in enumerate(network)}
-    links = list(network.edges(data=True))
+    links = [link for link in network.edges(data=True) if link[2].get("predicted") is not True]
+    if guessed := network.number_of_edges() - len(links):
+        note(f"{name}: left out {guessed:,} edges that are marked as predicted")
     pairs = np.array([(rows[source], rows[target]) for source, target, _ in links], dtype=np.int64)
     keys = {key for *_, attributes in links for key in attributes}
     defaults = {key: 1 for key in keys if names.plain(str(key)) in names.WEIGHT}
@@ -43,8 +44,9 @@ def as_two_sided(graph: Graph, nodes: Table, bipartite: bool | None) -> tuple[Gr
         if (column := nodes.find([name])) is not None:
             types = nodes.text(column).to_numpy()
             if len(set(types)) == 2 and (types[graph.edges[:, 0]] != types[graph.edges[:, 1]]).all():
-                graph, order = sides_apart(replace(graph, node_types=types), types[0])
-                return graph, nodes.without(column).take(order)
+                # networkx numbers the sides, and links start from side 0.
+                source_type = "0" if "0" in types else types[0]
+                return replace(graph, node_types=types).two_sided(source_type), nodes.without(column)
     if bipartite:
         raise InputError(f"{graph.name}: give each node a 'type', of two, such that every edge joins both")
     return graph, nodes

@@ -59,22 +59,9 @@ def join_nodes(graph: Graph, table: Table, node_id: Column | None) -> tuple[Grap
         node_types=None if types is None else types[firsts],
     )
     rows = np.where(firsts < len(table), firsts, -1)
-    if joined.bipartite and types is not None:
-        joined, order = sides_apart(joined, types[len(table)])
-        rows = rows[order]
     absent = int((rows < 0).sum())
     counts = {"node_rows": len(table), "nodes_without_row": absent, "node_lines_skipped": dict(table.skipped)}
     return _accounting(joined, **counts), table.take(rows), roles
-
-
-def sides_apart(graph: Graph, first_type: Any) -> tuple[Graph, np.ndarray]:
-    """A bipartite graph with one type's nodes first and its edges starting there, and each node's old row."""
-    assert graph.node_types is not None
-    order = np.argsort(graph.node_types != first_type, kind="stable")
-    moved = graph.renumbered(graph.ids[order], np.argsort(order), node_types=graph.node_types[order])
-    if (moved.edges[:, 0] > moved.edges[:, 1]).any():
-        moved = replace(moved.undirected(), directed=True)
-    return replace(moved, bipartite=True), order
 
 
 def _id_column(table: Table, known: pa.Array) -> int:

@@ -40,6 +40,20 @@ class LinkSplit:
         held = [part.positives for part in (self.valid, self.test) if part is not None]
         return with_pairs(self.train, np.concatenate([self.train.edges, *held]))
 
+    def refuse_leaks(self, name: str) -> None:
+        """Raise if a held-out edge is in an earlier part too."""
+        graph, earlier = self.train, self.train.edges
+        for part, held in (("validation", self.valid), ("test", self.test)):
+            if held is not None:
+                leaked = held.positives[EdgeSet(earlier, graph.num_nodes, graph.directed).contains(held.positives)]
+                if len(leaked):
+                    source, target = graph.ids[leaked[0]]
+                    raise InputError(
+                        f"{name}: {len(leaked):,} {part} edges are in an earlier part too, such as {source} to "
+                        f"{target}; keep each edge in one part"
+                    )
+                earlier = np.concatenate([earlier, held.positives])
+
 
 def non_edges(graph: Graph) -> NonEdges:
     """The pairs that could be edges of this graph, and are not."""
@@ -109,7 +123,7 @@ def with_pairs(graph: Graph, pairs: np.ndarray) -> Graph:
     if found.all():
         return graph.with_edges(places)
     weights = None if graph.weights is None else np.where(found, graph.weights[places], graph.weights.mean())
-    return replace(graph, edges=edges, weights=weights, times=None, edge_types=None)
+    return replace(graph, edges=graph.oriented(edges), weights=weights, times=None, edge_types=None)
 
 
 def _latest(graph: Graph, link_of_edge: np.ndarray, count: int) -> np.ndarray:

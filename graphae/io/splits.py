@@ -3,7 +3,6 @@
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from graphae.data.graph import Graph
@@ -11,7 +10,6 @@ from graphae.data.splits import LinkSplit, given_split
 from graphae.io.read import read_pairs
 from graphae.io.write import write_table
 from graphae.messages import InputError, unknown
-from graphae.ops.sampling import EdgeSet
 
 # "own" negatives are listed positive by positive, equally many for each.
 PARTS = ("train", "valid", "test", "valid_negatives", "test_negatives", "test_own_negatives")
@@ -53,24 +51,10 @@ def load_split(graph: Graph, folder: str | PathLike[str], seed: int = 0) -> Link
             raise InputError(f"{files['test_own_negatives']} must list equally many pairs for each test edge")
         parts["test_negatives"] = own.reshape(len(parts["test"]), -1, 2)
     split = given_split(graph, parts, seed)
-    _refuse_leaks(split, folder)
+    split.refuse_leaks(str(folder))
     return split
 
 
 def _part_of(path: Path) -> str:
     words = path.name.lower().partition(".")[0].replace("-", "_").split("_")
     return "_".join(filter(None, (_SYNONYMS.get(word, word) for word in words)))
-
-
-def _refuse_leaks(split: LinkSplit, folder: Path) -> None:
-    graph, earlier = split.train, split.train.edges
-    for name, held in (("validation", split.valid), ("test", split.test)):
-        if held is not None:
-            leaked = held.positives[EdgeSet(earlier, graph.num_nodes, graph.directed).contains(held.positives)]
-            if len(leaked):
-                source, target = graph.ids[leaked[0]]
-                raise InputError(
-                    f"{folder}: {len(leaked):,} {name} edges are in an earlier part too, such as {source} to {target}; "
-                    "keep each edge in one part"
-                )
-            earlier = np.concatenate([earlier, held.positives])

@@ -77,7 +77,10 @@ class GraphModel(Model):
         """What of this graph the model does not use, in words."""
         present: dict[Ability, bool] = {"direction": graph.directed, "weights": graph.weights is not None}
         ignored = [ability for ability in present if present[ability] and not self.can(ability)]
-        return [f"{self.name} ignores the edges' {' and '.join(ignored)}"] if ignored else []
+        caveats = [f"{self.name} ignores the edges' {' and '.join(ignored)}"] if ignored else []
+        if self.is_fitted:
+            caveats += [f"{self.name} was fitted {how}" for how in self.inputs_.differences(self._usable(graph))]
+        return caveats
 
     def scoring_caveats(self) -> list[str]:
         if self.can("scores pairs"):

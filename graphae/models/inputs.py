@@ -1,6 +1,7 @@
 """From a `Graph` to the tensors that a network sees, by rules learned once and saved with the model."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -56,7 +57,7 @@ class ScaledFeatures:
         shift = tensors["shift"].numpy() if "shift" in tensors else None
         encoding = unpack(tensors["encoding"])
         return cls(
-            Scaler(tensors["scale"].numpy(), shift, facts["row_norm"], facts.get("damped", False)),
+            Scaler(tensors["scale"].numpy(), shift, facts["row_norm"], facts["damped"]),
             None if encoding is None else FeatureEncoding.from_dict(encoding),
         )
 
@@ -132,6 +133,19 @@ class Inputs:
     @property
     def weighted(self) -> bool:
         return self.weight_unit is not None
+
+    def differences(self, graph: Graph) -> Iterator[str]:
+        """How the training graph differed from this one, in ways that change the answers."""
+        if graph.directed != self.directed:
+            yield "without direction, and ignores it" if graph.directed else "with direction; pass --directed"
+        if (graph.weights is not None) != self.weighted:
+            yield (
+                "with weights, and takes these edges as average"
+                if self.weighted
+                else "without weights, and ignores them"
+            )
+        if graph.num_features and not isinstance(self.nodes, ScaledFeatures):
+            yield "without features, and ignores them"
 
     def batch(self, graph: Graph, device: torch.device) -> Batch:
         adjacency = adjacency_of(graph, device, self.weight_unit)

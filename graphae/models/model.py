@@ -73,6 +73,7 @@ class Model:
             first = error.errors()[0]
             cause = first.get("ctx", {}).get("error")
             raise InputError(cause or f"{self.name}: {first['loc'][0]}={first['input']!r}: {first['msg']}") from None
+        self._unfit_if_changed({setting: getattr(checked, setting) for setting in settings})
         for setting, value in checked:
             # scikit-learn wants the very objects that it set left in place.
             if repr(value) != repr(getattr(self, setting)) or setting in settings:
@@ -110,6 +111,11 @@ class Model:
     def _require_settings(self, settings: dict[str, Any]) -> None:
         for setting in settings.keys() - self.get_params().keys():
             raise unknown(f"{self.name} setting", setting, self.get_params())
+
+    def _unfit_if_changed(self, settings: dict[str, Any]) -> None:
+        """What was learned under other settings is no longer this model's. It can still move between devices."""
+        if any(repr(value) != repr(getattr(self, name)) for name, value in settings.items() if name != "device"):
+            vars(self).pop("history_", None)
 
     def _require_fitted(self) -> None:
         if not self.is_fitted:

@@ -16,6 +16,7 @@ class Transformer(Model):
     def set_params(self, **settings: Any) -> Self:
         """Change settings. As in scikit-learn, their values are checked by `fit`."""
         self._require_settings(settings)
+        self._unfit_if_changed(settings)
         vars(self).update(settings)
         return self
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 
+from graphae.messages import InputError
 from graphae.nn.autoencoder import Pass
 from graphae.nn.layers import GATEConv, GINConv, SAGEConv, SparseGATConv, SparseGCNConv
 from graphae.nn.perceptron import ACTIVATIONS
@@ -129,8 +130,11 @@ class ModuleEncoder(nn.Module):
                 part.cached = False  # type: ignore[assignment]
             if callable(reset := getattr(part, "reset_parameters", None)):
                 reset()
-        with torch.no_grad():
-            sample = self.module.cpu().eval()(torch.zeros(2, width), torch.tensor([[0, 1], [1, 0]]))
+        try:
+            with torch.no_grad():
+                sample = self.module.cpu().eval()(torch.zeros(2, width), torch.tensor([[0, 1], [1, 0]]))
+        except RuntimeError as error:
+            raise InputError(f"the encoder fails on rows of {width:,} numbers; give it {width} or -1 inputs") from error
         returned = list(sample) if isinstance(sample, tuple) else [sample]
         self.dim = returned[0].shape[1]
         self.head = (

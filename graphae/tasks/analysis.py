@@ -11,7 +11,7 @@ from graphae.messages import InputError, note
 from graphae.models.graph_model import GraphModel
 from graphae.tasks.choice import ModelChoice, choose_model
 from graphae.tasks.cluster_summary import ClusterSummary, describe_clusters
-from graphae.tasks.clusters import check_request, cluster_codes
+from graphae.tasks.clusters import blank_nodes, check_request, cluster_codes
 from graphae.tasks.embeddings import Embeddings, embed
 from graphae.tasks.evaluation import evaluate
 from graphae.tasks.evaluation.results import Evaluation
@@ -64,7 +64,7 @@ def analyse(graph: Graph, k: int | None, choices: ModelChoices, seed: int | None
 
     embeddings = embed(graph, model=models["embeddings"])
     codes = embeddings.vectors if models["clusters"] is models["embeddings"] else models["clusters"].transform(graph)
-    clusters = cluster_codes(graph, codes, k, seed=seed)
+    clusters = cluster_codes(graph, codes, k, seed=seed, blank=blank_nodes(graph))
     summary = describe_clusters(graph, clusters, codes=codes, seed=seed)
     found = Analysis(
         graph=graph, models=models, embeddings=embeddings, clusters=clusters, cluster_summary=summary, missing=missing

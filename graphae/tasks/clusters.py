@@ -40,16 +40,46 @@ def cluster(
     nodes = nodes_of(subject)
     check_request(nodes, k, head)
     fitted = model_fitted_on(subject, model, "clusters", seed=seed)
-    return cluster_codes(nodes, fitted.transform(subject), k, head=head, seed=fitted.seed if seed is None else seed)
+    seed = fitted.seed if seed is None else seed
+    return cluster_codes(nodes, fitted.transform(subject), k, head=head, seed=seed, blank=blank_nodes(nodes))
+
+
+def blank_nodes(graph: Graph) -> np.ndarray | None:
+    """Which nodes have neither an edge nor features, so that a model's codes for them mean nothing."""
+    return None if graph.num_features or not graph.num_edges else graph.degrees == 0
 
 
 def cluster_codes(
-    graph: Any, codes: Any, k: int | None = None, *, head: str = "mixture", seed: int = 0
+    graph: Any,
+    codes: Any,
+    k: int | None = None,
+    *,
+    head: str = "mixture",
+    seed: int = 0,
+    blank: np.ndarray | None = None,
 ) -> pd.DataFrame:
-    """As `cluster`, from a vector per node that you have already."""
+    """As `cluster`, from a vector per node that you have already.
+
+    Args:
+        blank: Which nodes' codes mean nothing. Those join the largest cluster or, without `k`, form their own.
+    """
     graph = as_graph(graph)
     check_request(graph, k, head)
     points = as_points(graph, codes)
+    if blank is None or not blank.any() or (k or 0) > (~blank).sum():
+        clusters = _partition(graph, points, k, head, seed)
+    else:
+        told = graph.renumbered(graph.ids[~blank], (~blank).cumsum() - 1, bipartite=False)
+        found = _partition(told, points[~blank], k, head, seed)
+        clusters = np.full(graph.num_nodes, 0 if k else found.max() + 1)
+        clusters[~blank] = found
+        fate = "join the largest cluster" if k else "form one more cluster"
+        note(f"clusters: {blank.sum():,} nodes have neither edges nor features, and {fate}")
+    types = graph.node_types if graph.bipartite else None
+    return node_table(graph.ids, types).assign(cluster=_largest_first(clusters))
+
+
+def _partition(graph: Graph, points: Tensor, k: int | None, head: str, seed: int) -> np.ndarray:
     with seeded(seed, points.device):
         if k is None:
             undirected = graph.undirected()
@@ -60,7 +90,7 @@ def cluster_codes(
         clusters = _largest_first(HEADS[head](points, int(k)).numpy())
     if (found := clusters.max() + 1) < k:
         note(f"clusters: the codes tell only {found} of the {k} clusters apart")
-    return node_table(graph.ids, graph.node_types if graph.bipartite else None).assign(cluster=clusters)
+    return clusters
 
 
 def check_request(graph: Graph, k: int | None, head: str) -> None:

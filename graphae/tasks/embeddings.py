@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from graphae.data.convert import pair_rows
 from graphae.data.graph import Graph, node_keys
 from graphae.io.vector_readers import read_vectors
 from graphae.io.vector_writers import check_spelling, check_vector_output, write_vectors
@@ -75,7 +76,7 @@ class Embeddings:
         """A row for each of the n x 2 ids, for a classifier of links: "hadamard", "mean", "l1" or "l2"."""
         if operator.lower() not in _EDGE_OPERATORS:
             raise unknown("operator", operator, _EDGE_OPERATORS)
-        sources, targets = self._nodes.rows_of_pairs(pairs).T
+        sources, targets = pair_rows(self._nodes, pairs).T
         return _EDGE_OPERATORS[operator.lower()](self.vectors[sources], self.vectors[targets])
 
     def aligned_to(self, earlier: "Embeddings") -> Self:
@@ -146,6 +147,8 @@ def embed(
         _require_width(dim, earlier)
         _shared_rows(graph, earlier)
     vectors = np.asarray(model_fitted_on(subject, model, "embeddings", dim=dim, seed=seed).transform(subject))
+    if dim is not None and vectors.shape[1] != dim:
+        note(f"this model's codes are {vectors.shape[1]:,} wide, since `dim` alone does not set their width")
     embeddings = Embeddings(graph.ids, vectors, graph.node_types if graph.bipartite else None, graph.files)
     return embeddings if earlier is None else embeddings.aligned_to(earlier)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphae.data.convert import as_graph
+from graphae.data.convert import as_graph, pair_rows
 from graphae.data.graph import Graph
 from graphae.data.splits import non_edges
 from graphae.messages import InputError, note, progress
@@ -55,7 +55,9 @@ def link_tables(
         raise InputError(f"ask for at least one link, not {count}")
     if not non_edges(graph).count:
         raise InputError(f"every pair of nodes in {graph.name} is linked already, so there is no link to predict")
-    rows = graph.sides[0] if sources is None else np.unique(graph.rows_at(0, list(sources)))
+    if sources is not None and np.isscalar(sources):
+        sources = [sources]
+    rows = graph.sides[0] if sources is None else np.unique(graph.rows_at(0, sources))
     if not len(rows):
         raise InputError("`sources` is empty; name at least one node, or leave it out for all")
     scorer = _scorer(graph, model, seed)
@@ -69,7 +71,7 @@ def link_tables(
 def score_links(graph: Any, pairs: Any, *, model: ModelChoice = None, seed: int | None = None) -> pd.DataFrame:
     """The same columns for each of the n x 2 ids, in their order. A score ranks; it is no probability."""
     graph = as_graph(graph)
-    rows = graph.rows_of_pairs(pairs)
+    rows = pair_rows(graph, pairs)
     return _table(graph, rows, _scorer(graph, model, seed).score(rows))
 
 

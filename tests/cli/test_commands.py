@@ -142,3 +142,9 @@ def test_two_processes_with_one_seed_write_the_same_bytes(tmp_path):
     )
     assert first.count(b"\n") > 6 * 3900
     assert first == second
+
+
+def test_figures_never_replace_a_split_file(graphae):
+    evaluation = ["evaluate", "links", "karate", "--model", "adamic-adar", "--seeds", 1]
+    assert graphae(*evaluation, "--save-splits", "splits")[0] == 0
+    assert "is an input" in graphae(*evaluation, "--split", "splits", "--out", "splits/seed-0/test.csv")[2]

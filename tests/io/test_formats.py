@@ -15,6 +15,7 @@ from scipy import sparse
 
 from graphae import InputError, read_graph
 from graphae.io.formulas import escape, unescape
+from graphae.io.write import write_table
 
 
 def _frame(network):
@@ -44,7 +45,7 @@ TABLES = {
     "csv": _write_csv,
     "parquet": lambda network, path: _frame(network).to_parquet(path),
     "jsonl": lambda network, path: _frame(network).to_json(path, orient="records", lines=True),
-    "xlsx": lambda network, path: _frame(network).apply(escape).to_excel(path, index=False),
+    "xlsx": lambda network, path: write_table(_frame(network), path),
 }
 MATRICES = {
     "mtx": scipy_io.mmwrite,

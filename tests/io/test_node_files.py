@@ -96,11 +96,11 @@ def test_overrides(read):
 
 
 @pytest.mark.parametrize("nodes", ["item_id,new\n2,1\n1,0\n9,1\n", "id,type,new\n2,item,1\n1,item,0\n9,item,1\n"])
-def test_a_table_of_items_leaves_the_users_first(read, nodes):
+def test_a_table_of_items_sets_the_order_and_leaves_the_users_as_sources(read, nodes):
     graph = read(nodes, "user,item\n1,1\n2,1\n1,2\n")
-    assert graph.keys.tolist() == ["user:1", "user:2", "item:2", "item:1", "item:9"]
+    assert graph.keys.tolist() == ["item:2", "item:1", "item:9", "user:1", "user:2"]
     assert set(links(graph)) == {(1, 1), (2, 1), (1, 2)}
-    assert dense(graph.features).ravel().tolist() == [0, 0, 1, 0, 1]
+    assert dense(graph.features).ravel().tolist() == [1, 0, 1, 0, 0]
 
 
 def test_an_id_that_both_types_have_needs_its_type(read):

@@ -30,7 +30,7 @@ class TwoHeads(torch.nn.Module):
 @pytest.mark.parametrize("encoder", ["gcn", "gat", "sage", "gin", "linear", pyg.GraphSAGE(-1, 16, 2)], ids=str)
 def test_every_model_takes_every_encoder(name, encoder):
     weighted = replace(GRAPH, weights=np.linspace(1, 3, GRAPH.num_edges, dtype=np.float32))
-    model = brief(name, 12, encoder=encoder, heads=2, patience=None).fit(weighted)
+    model = brief(name, 12, encoder=encoder, patience=None).fit(weighted)
     assert model.transform(weighted).shape == (GRAPH.num_nodes, 16)
     assert min(model.history_.loss[-3:]) < model.history_.loss[0]
 
@@ -76,7 +76,7 @@ class LargestArray(TorchDispatchMode):
 @pytest.mark.parametrize("name", ["gae", "vgae", "arga", "argva", "gaae", "gate", "graphmae"])
 def test_no_array_is_nodes_by_nodes_or_edges_by_width(name):
     graph = random_graph(2000, 40_000)
-    model = brief(name, 2, hidden=64, dim=64, heads=2)
+    model = brief(name, 2, hidden=64, dim=64)
     with LargestArray() as largest:
         model.fit(graph)
     assert largest.size < graph.num_edges * 64 / 4 < graph.num_nodes**2

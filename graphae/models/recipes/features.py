@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from graphae import models, nn
+from graphae.messages import InputError
 from graphae.models import settings
 from graphae.models.graph_autoencoder import GraphAutoencoder
 
@@ -32,6 +33,8 @@ class GATE(GraphAutoencoder):
         encoder: Module
         decoder: Module
         if self.encoder == "gat":
+            if (self.heads, self.activation, self.attention_dropout) != (1, "none", 0):
+                raise InputError("gate's own layers have no heads, activation or attention_dropout; leave those out")
             encoder, decoder = (
                 nn.GATEEncoder([inputs.width, *self.hidden, self.dim], self.dropout),
                 nn.TiedDecoder(len(self.hidden) + 1),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -24,7 +25,7 @@ def evaluate(
     *,
     model: Any = None,
     seeds: int = 3,
-    seed: int = 0,
+    seed: int | None = 0,
     settings: Mapping[str, Any] | None = None,
     baselines: bool = True,
     **protocol: Any,
@@ -42,8 +43,11 @@ def evaluate(
     """
     if task not in BENCHMARKS:
         raise unknown("task", task, BENCHMARKS)
-    if seeds < 1 or seed < 0:
-        raise InputError(f"evaluate needs at least one seed, counting from 0 or more, not {seeds} from {seed}")
+    seed = seed or 0
+    if not (isinstance(seeds, Integral) and isinstance(seed, Integral) and 0 <= seed < seed + seeds <= 2**32):
+        raise InputError(f"`seeds` is how many runs, and `seed` the first's, from 0 to 2^32; not {seeds} and {seed}")
+    if "seed" in (settings or {}):
+        raise InputError("each run sets the models' seed; give the first as `seed`")
     if model is not None and models is not None:
         raise InputError("give `model` or `models`, not both")
     benchmark = BENCHMARKS[task].of(as_graph(graph), protocol)

@@ -72,6 +72,12 @@ class LinkBenchmark(Benchmark):
             raise unknown("kind of negatives", self.negatives, NEGATIVES)
         if self.split == "official" and not self.graph.link_split:
             raise InputError(f"{self.graph.name} has no official split; use a random one")
+        if self.split not in ("random", "time") and (self.valid, self.test) != (type(self).valid, type(self).test):
+            raise InputError("a given split has its own shares; leave out `valid` and `test`, or ask for a random one")
+        if isinstance(self.split, LinkSplit):
+            if not self.split.train.keys.equals(self.graph.keys):
+                raise InputError(f"the split has other nodes than {self.graph.name}; split that graph")
+            self.split.refuse_leaks("the split")
         self._sizes: dict[str, int] = {}
 
     def baselines(self) -> dict[str, Baseline]:

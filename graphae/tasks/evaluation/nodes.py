@@ -10,12 +10,13 @@ import pandas as pd
 from scipy import sparse
 
 from graphae.data.graph import Graph
-from graphae.messages import InputError
+from graphae.messages import InputError, note
 from graphae.models.graph_model import GraphModel
 from graphae.tasks.evaluation.benchmark import Baseline, Benchmark, Trial, fresh
 
 # Of each class's nodes, without a published split: this share trains the probe, and as many choose its penalty.
 PROBE_SHARE = 0.1
+_PARTS = ("train", "valid", "test")
 _INVERSE_PENALTIES = (0.01, 0.1, 1, 10, 100)
 
 
@@ -25,8 +26,12 @@ class _LabelBenchmark(Benchmark):
 
     def __post_init__(self) -> None:
         if self.graph.labels is None:
-            raise InputError(f"{self.graph.name} has no labels to compare with; name their column with `label`")
-        self.classes, names = pd.factorize(self.graph.labels)  # -1 where a node has no label
+            raise InputError(f"{self.graph.name} has no labels; name them with `label` when you read or convert it")
+        labels = pd.Series(self.graph.labels)
+        if (labels == -1).any() and (labels == 0).any():
+            note("the classes count from 0, so the label -1 is taken for no label")
+            labels = labels.mask(labels == -1)
+        self.classes, names = pd.factorize(labels)  # -1 where a node has no label
         self.num_classes = len(names)
         if self.num_classes < 2:
             raise InputError(f"{self.graph.name}'s labels have fewer than two classes")
@@ -88,7 +93,7 @@ class ProbeBenchmark(_LabelBenchmark):
 
     def protocol(self, contenders: Mapping[str, Any]) -> dict[str, Any]:
         drawn = f"random, {PROBE_SHARE:.0%} of each class to train and as many to validate"
-        return super().protocol(contenders) | {"split": "published" if self.graph.node_split else drawn}
+        return super().protocol(contenders) | {"split": "published" if self._has_split else drawn}
 
     def trial(self, seed: int) -> Trial:
         parts = self._parts(seed)
@@ -101,16 +106,20 @@ class ProbeBenchmark(_LabelBenchmark):
 
         return measure
 
+    @property
+    def _has_split(self) -> bool:
+        return all(part in self.graph.node_split for part in _PARTS)
+
     def _parts(self, seed: int) -> list[np.ndarray]:
-        if self.graph.node_split:
-            parts = [self.graph.node_split[part] for part in ("train", "valid", "test")]
+        if self._has_split:
+            parts = [self.graph.node_split[part] for part in _PARTS]
         else:
             rows = np.random.default_rng(seed).permutation(len(self.classes))
             by_class = pd.Series(rows).groupby(self.classes[rows])
             tier = by_class.cumcount() // np.ceil(PROBE_SHARE * by_class.transform("size"))
             parts = [rows[tier.clip(upper=2) == part] for part in range(3)]
         parts = [part[self.classes[part] >= 0] for part in parts]
-        if not all(map(len, parts)):
+        if not all(map(len, parts)) or len(np.unique(self.classes[parts[0]])) < 2:
             raise InputError(f"{self.graph.name} has too few labelled nodes per class to train and test a probe")
         return parts
 
