@@ -12,6 +12,8 @@ from torch.nn.grad import conv2d_weight
 _LARGE_PRODUCT = 1 << 22
 # oneDNN's weight gradient runs at full speed only on a batch of several images.
 _IMAGES = 8
+# With this many times fewer rows than a weight has, rearranging it for oneDNN costs more than the gradients do.
+_FEW_ROWS = 4
 # Changes nothing for a 1 x 1 kernel, but without it torch sends a single thread back to MKL.
 _DILATION = (2, 1)
 
@@ -51,6 +53,12 @@ class _ConvolvedLinear(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
         of_x, of_weight, of_bias = ctx.needs_input_grad
+        if _FEW_ROWS * len(x) <= min(weight.shape):
+            return (
+                gradient @ weight if of_x else None,
+                gradient.T @ x if of_weight else None,
+                gradient.sum(0) if of_bias else None,
+            )
         return (
             _convolve(gradient, weight.T) if of_x else None,
             _weight_gradient(x, gradient) if of_weight else None,

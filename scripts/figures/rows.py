@@ -27,7 +27,7 @@ from graphae.models import RowModel
 # Of MNIST's 10,000 test images, the first 8,000 train here and the others test.
 TRAIN, TEST = slice(8000), slice(8000, None)
 SEEDS = range(3)
-RACE = {"hidden": (512,), "dim": 16, "epochs": 3, "batch_size": 100, "lr": 0.001, "schedule": "constant"}
+RACE = {"hidden": (512,), "dim": 16, "epochs": 3, "lr": 0.001, "schedule": "constant"}
 
 
 @cache
@@ -142,31 +142,34 @@ def masked_probe() -> Rows:
 def speed_rows() -> Rows:
     """Speed on equal work: tables.
 
-    784-512-16 and back on 10,000 MNIST images, for three epochs of Adam in batches of 100. graphae's time is the whole
-    of `fit`; pythae's is its trainer's `train`. Medians of three runs, after a warm-up.
+    pythae's default network, 512 wide around a code of 16, for three epochs of Adam; its default batch has 64 rows.
+    graphae's time is the whole of `fit`; pythae's is its trainer's `train`. Medians of three runs, after a warm-up.
     """
-    yield ["Model", "graphae, s", "pythae, s", "Times pythae"]
-    pixels = mnist_for("ae") / 255
+    yield ["Model", "Data", "Batch", "graphae, s", "pythae, s", "Times pythae"]
+    sets = {"MNIST": mnist_for("ae") / 255, "digits": load_digits().data.astype(np.float32) / 16}
     for model in ga.AE(**RACE, start="random", device="cpu"), ga.VAE(**RACE, device="cpu"):
-        runs = [(timed(model.fit, pixels)[1], _pythae_seconds(type(model).__name__, pixels)) for _ in range(4)]
-        ours, theirs = map(median, zip(*runs[1:], strict=True))
-        yield [f"`{model.name}`", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"]
+        for title, batch in ("digits", 64), ("MNIST", 64), ("MNIST", 100):
+            model.set_params(batch_size=batch)
+            runs = [(timed(model.fit, sets[title])[1], _pythae_seconds(model, sets[title])) for _ in range(4)]
+            ours, theirs = map(median, zip(*runs[1:], strict=True))
+            yield [f"`{model.name}`", title, str(batch), f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"]
 
 
-def _pythae_seconds(name: str, pixels: np.ndarray) -> float:
+def _pythae_seconds(like: ga.AE | ga.VAE, pixels: np.ndarray) -> float:
     from pythae import models
     from pythae.data.datasets import BaseDataset
     from pythae.trainers import BaseTrainer, BaseTrainerConfig
 
     for logger in [it for it in logging.root.manager.loggerDict if it.startswith("pythae")]:
         logging.getLogger(logger).disabled = True
-    network = getattr(models, name)(getattr(models, f"{name}Config")(input_dim=(784,), latent_dim=RACE["dim"]))
+    name = type(like).__name__
+    network = getattr(models, name)(getattr(models, f"{name}Config")(input_dim=pixels.shape[1:], latent_dim=like.dim))
     with TemporaryDirectory() as folder, redirect_stderr(StringIO()):
         plan = BaseTrainerConfig(
             output_dir=folder,
-            num_epochs=RACE["epochs"],
-            per_device_train_batch_size=RACE["batch_size"],
-            learning_rate=RACE["lr"],
+            num_epochs=like.epochs,
+            per_device_train_batch_size=like.batch_size,
+            learning_rate=like.lr,
             no_cuda=True,
         )
         rows = BaseDataset(torch.tensor(pixels), torch.zeros(len(pixels)))

@@ -60,10 +60,12 @@ def test_row_softmax(seed, spread):
     assert_same(pattern.softmax(logits), softmax(logits, pattern.rows), logits)
 
 
-@pytest.mark.parametrize("rows", [10, 1024, 1031])
-def test_linear(rows):
+@pytest.mark.parametrize(
+    ("rows", "width"), [((10,), 48), ((1024,), 48), ((1031,), 48), ((64,), 256), ((16, 64), 48)], ids=str
+)
+def test_linear(rows, width):
     torch.manual_seed(0)
-    inputs = [torch.randn(shape, requires_grad=True) for shape in [(rows, 96), (48, 96), (48,)]]
+    inputs = [torch.randn(shape, requires_grad=True) for shape in [(*rows, 2 * width), (width, 2 * width), (width,)]]
     assert_same(linear(*inputs).relu_(), F.linear(*inputs).relu(), *inputs, tolerance=1e-3)
 
 
