@@ -17,7 +17,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".graphae-", dir=target.parent) as folder:
             draft = Path(folder) / target.name
+            draft.touch()
+            mode = (target if target.exists() else draft).stat().st_mode  # some writers would make the file private
             yield draft
+            draft.chmod(mode)
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
             draft.replace(target)

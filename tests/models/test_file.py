@@ -79,3 +79,8 @@ def test_new_rows_get_the_saved_encoding(tmp_path):
     embedded = ga.embed(new, model=tmp_path / "model.graphae")
     assert list(embedded.ids) == list("abcde")
     np.testing.assert_allclose(embedded.vectors[:4], model.transform(old), atol=1e-6)
+
+
+def test_a_model_file_is_as_readable_as_any_new_file(saved):
+    saved.with_name("plain").touch()
+    assert saved.stat().st_mode == saved.with_name("plain").stat().st_mode
