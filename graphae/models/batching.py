@@ -49,7 +49,7 @@ class Batching:
         if self.model.batch_size != "auto":
             return self.model.batch_size == "full"
         needed = self.footprint.whole_graph_bytes()
-        return needed < _NEGLIGIBLE_BYTES or needed <= STEP_SHARES[self.device.type] * available_memory(self.device)
+        return needed < _NEGLIGIBLE_BYTES or needed <= self._allowance
 
     @cached_property
     def sampling(self) -> Sampling:
@@ -57,12 +57,10 @@ class Batching:
         if hops is None:
             raise InputError(f"{model.name}'s encoder does not declare its `hops`, so it needs batch_size=full")
         fanouts = (model.fanout + model.fanout[-1:] * hops)[:hops]
-        if isinstance(model.batch_size, int):
-            size = model.batch_size
-        elif model.can("scores pairs"):
-            size = min(self.footprint.batch_size(fanouts, 4), math.ceil(self._population / _FEWEST_LINK_BATCHES))
-        else:
-            size = self.footprint.batch_size(fanouts, 1)
+        size, of_links = model.batch_size, model.can("scores pairs")
+        if not isinstance(size, int):
+            size = self.footprint.batch_size(fanouts, seeds_each=4 if of_links else 1)
+        size = min(size, math.ceil(self._population / (_FEWEST_LINK_BATCHES if of_links else 1)))
         whole_pass = math.ceil(self._population / size)
         return Sampling(size, min(whole_pass, model.epoch_steps or whole_pass), fanouts)
 
@@ -73,9 +71,7 @@ class Batching:
         needed, name = self.footprint.whole_graph_bytes(), self.model.name
         reason = f"batch_size={self.model.batch_size}"
         if self.model.batch_size == "auto":
-            reason = (
-                f"a whole-graph step needs about {needed / 1e9:.2g} GB of {available_memory(self.device) / 1e9:.3g}"
-            )
+            reason = f"a whole-graph step needs about {needed / 1e9:,.1f} GB, and may have {self._allowance / 1e9:,.1f}"
         if sampling:
             unit = "edges" if self.model.can("scores pairs") else "nodes"
             covered = min(1, sampling.steps * sampling.size / self._population)
@@ -84,7 +80,7 @@ class Batching:
                 f"{sampling.size:,} {unit}, {100 * covered:.3g}% of them"
             )
         elif place().processes > 1:
-            note(f"{name}: every process encodes the whole graph ({reason}); a batch_size would share that work")
+            note(f"{name}: every process encodes the whole graph; a number for batch_size would share that work")
         elif needed >= _NEGLIGIBLE_BYTES:
             note(f"{name}: training on the whole graph ({reason})")
         return sampling
@@ -105,6 +101,10 @@ class Batching:
             return lambda rows: nodes.scaler.apply(features[rows], device)
         x = nodes.of(self.graph, adjacency_of(self.graph, _CPU, self.model.inputs_.weight_unit))
         return lambda rows: take_rows(x, torch.from_numpy(rows)).to(device)
+
+    @property
+    def _allowance(self) -> float:
+        return STEP_SHARES[self.device.type] * available_memory(self.device)
 
     @property
     def _population(self) -> int:

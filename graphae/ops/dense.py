@@ -32,8 +32,8 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     threshold = min(round(rate * 256), 255)
     if not threshold:
         return x
-    kept = _random_bits(x, torch.uint8).ge_(threshold)
-    return x * kept.to(x.dtype).mul_(256 / (256 - threshold))
+    factors = _random_bits(x, torch.uint8).ge_(threshold).to(x.dtype).mul_(256 / (256 - threshold))
+    return x * factors if x.requires_grad or not x.is_contiguous() else factors.mul_(x)
 
 
 def normal_like(x: Tensor) -> Tensor:

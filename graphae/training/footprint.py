@@ -1,4 +1,4 @@
-"""Rough costs of a step, by which a fit chooses its threads, and between the whole graph and batches."""
+"""The memory of a step, roughly, by which a fit chooses between the whole graph and batches."""
 
 import math
 from collections.abc import Sequence
@@ -9,10 +9,11 @@ from operator import mul
 from torch import nn
 
 from graphae.nn.autoencoder import Autoencoder
+from graphae.nn.encoders import LayeredEncoder
 
 _BYTES_PER_EDGE = 240
 _BYTES_PER_EDGE_AND_HEAD = 330
-# For each float that enters or leaves a weight matrix: itself, its gradient and a temporary.
+# For each float that enters or leaves a weight matrix: itself and its gradient.
 _BYTES_PER_ACTIVATION = 8
 _NUMBERS_PER_BATCH = 1 << 26
 _LARGEST_BATCH = 1024
@@ -52,7 +53,7 @@ class Footprint:
         )
         heads = sum({getattr(part, "heads", 0) for part in self.network.modules()})
         # PyG's own layers make a message per edge.
-        messages = 0 if hasattr(self.network.encoder, "apply_layer") else 2 * self.widest
+        messages = 0 if isinstance(self.network.encoder, LayeredEncoder) else 2 * self.widest
         per_edge = (
             _BYTES_PER_EDGE + _BYTES_PER_EDGE_AND_HEAD * heads + _BYTES_PER_ACTIVATION * (2 * per_pair + messages)
         )

@@ -4,12 +4,14 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
+import toy_graphs
 from fits import PATIENCE, command, wait_for, write_graph
-from toy_graphs import brief, communities
+from toy_graphs import communities
 
 import graphae as ga
 from graphae import data, training
@@ -17,6 +19,7 @@ from graphae.cli import main
 from graphae.training import loop
 
 resource = pytest.importorskip("resource")
+brief = partial(toy_graphs.brief, device="cpu")
 GRAPH = communities()
 
 

@@ -1,11 +1,13 @@
 from dataclasses import replace
+from functools import partial
 
 import networkx as nx
 import numpy as np
 import pytest
 import torch
 import torch_geometric.nn as pyg
-from toy_graphs import brief, communities, random_graph
+import toy_graphs
+from toy_graphs import communities, random_graph
 
 import graphae as ga
 from graphae import data
@@ -15,6 +17,7 @@ from graphae.ops.ranking import auc
 from graphae.training import memory
 
 CPU = torch.device("cpu")
+brief = partial(toy_graphs.brief, device="cpu")
 EVERY_NEIGHBOUR = (1000,)
 RECIPES = [
     *({"name": name} for name in ("gae", "vgae", "argva", "gaae", "maskgae", "gate", "graphmae")),
@@ -30,6 +33,10 @@ def weighted(graph):
 def sampled_graph(model, graph):
     chosen = Batching(model, graph, CPU)
     return chosen.sampled_graph(chosen.sampling)
+
+
+def whole_graph_codes(model, graph):
+    return model.network_.encode(model.inputs_.batch(graph, CPU)).numpy()
 
 
 def edges_of(neighbourhood):
@@ -73,7 +80,7 @@ def test_a_link_batch_sees_the_graph_without_its_targets(encoder):
     assert graph.adjacency[tuple(targets.T)].all()
     assert not graph.adjacency[tuple(negatives.T)].any()
     is_target = (graph.edges[:, None] == targets).all(2).any(1)
-    expected = model.set_params(batch_size="full").transform(graph.with_edges(~is_target))
+    expected = whole_graph_codes(model, graph.with_edges(~is_target))
     np.testing.assert_allclose(model.network_.encode(batch), expected[seeds], rtol=1e-4, atol=1e-5)
 
 
@@ -100,8 +107,7 @@ def test_sampled_training_predicts_hidden_edges_and_blocks_encode_exactly(recipe
     split = ga.split_links(weighted(communities()))
     model = brief(**recipe, epochs=6, batch_size=64, epoch_steps=5).fit(split.train, split.valid)
     assert auc(*split.test.scored_by(model.scorer(split.train).score)) > 0.7
-    in_blocks = model.transform(split.train)
-    np.testing.assert_allclose(in_blocks, model.set_params(batch_size="full").transform(split.train), 1e-3, 1e-4)
+    np.testing.assert_allclose(model.transform(split.train), whole_graph_codes(model, split.train), 1e-3, 1e-4)
 
 
 def test_a_pyg_module_trains_and_encodes_on_samples():
