@@ -12,33 +12,38 @@ from pathlib import Path
 
 import torch
 import torch_geometric
-from figures import links, nodes, speed
+from figures import links, nodes, outliers, rows, scale, speed
 
 import graphae as ga
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-SECTIONS = {section.__name__: section for module in (links, nodes, speed) for section in module.SECTIONS}
+MODULES = links, nodes, speed, scale, rows, outliers
+SECTIONS = {section.__name__: section for module in MODULES for section in module.SECTIONS}
 INTRODUCTION = """\
 # Benchmarks
 
 `python scripts/benchmarks.py [SECTION ...]` measures these figures and writes this page. Accuracy is in per cent, as
-mean ± standard deviation over the seeds, on test data that chose nothing. A default is one rule for all graphs.
+mean ± standard deviation over the seeds, on test data that chose nothing. A default is one rule for all data.
 
 | Defaults of | Were shaped on |
 |---|---|
 | `pairgae` | Validation edges of Cora, CiteSeer, PubMed, USAir, NS, Yeast, Celegans, Power and ogbl-ddi |
 | `clustergae`, `smoothgae` | The validation nodes' labels of Cora, CiteSeer and PubMed; Facebook and ACM |
 | The classic models | Validation edges and validation nodes of Cora, CiteSeer and PubMed |
+| `ae` and the other models of tables | The digits; for `ae`'s `prior`, other splits of the wholesale customers |
+| `ssvae`, `conv`, the masked models, `dec` | MNIST's labels: 8,000 of them, and all for `conv` and `dec` |
+| `trimmed` | The five ADBench sets with their labels, and outliers planted in those and in the wholesale customers |
 
-Expect a little less on graphs unlike these. Published figures are as the repository named beside them reports them.
+Expect a little less on data unlike these. Published figures are as the repository named beside them reports them.
 """
 
 
 def machine() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    card = f"{torch.cuda.get_device_name()}, " if torch.cuda.is_available() else ""
     return (
-        f"{named[1] if named else platform.processor()}, {torch.get_num_threads()} of {os.cpu_count()} cores, "
+        f"{card}{named[1] if named else platform.processor()}, {torch.get_num_threads()} of {os.cpu_count()} cores, "
         f"torch {torch.__version__}, PyG {torch_geometric.__version__}"
     )
 
@@ -63,7 +68,9 @@ def rewrite(name: str, text: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    chosen = parser.parse_args().sections or list(SECTIONS)
+    chosen = parser.parse_args().sections or [
+        name for name in SECTIONS if torch.cuda.is_available() or "gpu" not in name
+    ]
     if mistyped := set(chosen) - SECTIONS.keys():
         parser.error(f"no section {min(mistyped)}; there are {', '.join(SECTIONS)}")
     with ga.quiet():

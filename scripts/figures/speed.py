@@ -56,12 +56,23 @@ def speed_graphmae() -> Rows:
     512-512 with four heads, in float32, for 30 epochs, against the same network on PyG's stock layers.
     """
     yield ["Graph", "graphae, ms an epoch", "Stock, ms an epoch", "Times stock"]
-    model = paper_graphmae("cora").clone(epochs=30, device="cpu")
     for name in ("cora", "citeseer"):
-        graph, data = load(name), Tensors.of(load(name), "cpu")
-        model.clone(epochs=1).fit(graph), fit_graphmae(data, model.clone(epochs=1))
-        ours, stock = timed(model.fit, graph)[1], timed(fit_graphmae, data, model)[1]
+        ours, stock = _race_graphmae(load(name), 30, "cpu")
         yield [CITATIONS[name], f"{1000 * ours / 30:.0f}", f"{1000 * stock / 30:.0f}", f"{stock / ours:.1f}"]
+
+
+def speed_gpu() -> Rows:
+    """Speed on equal work: on a GPU.
+
+    The same work and method, on one split, and GraphMAE for 200 epochs.
+    """
+    yield [f"Work on an {torch.cuda.get_device_name()}", "Graph", "graphae, s", "Times stock"]
+    for name in ("cora", "pubmed"):
+        split = ga.split_links(load(name))
+        races = {work: _race(recipe.clone(device="cuda"), split) for work, recipe in EDGE_MODELS.items()}
+        races["GraphMAE 512-512"] = _race_graphmae(load(name), 200, "cuda")
+        for work, (ours, stock, *_) in races.items():
+            yield [work, CITATIONS[name], f"{ours:.2f}", f"{stock / ours:.1f}"]
 
 
 def speed_defaults() -> Rows:
@@ -110,6 +121,13 @@ def speed_start() -> Rows:
         yield [f"`graphae {command}`", f"{median(timed(call)[1] for _ in range(5)):.2f}"]
 
 
+def _race_graphmae(graph: ga.Graph, epochs: int, device: str) -> list[float]:
+    """The seconds of graphae and of stock."""
+    model, data = paper_graphmae("cora").clone(epochs=epochs, device=device), Tensors.of(graph, device)
+    model.clone(epochs=1).fit(graph), fit_graphmae(data, model.clone(epochs=1))
+    return [timed(model.fit, graph)[1], timed(fit_graphmae, data, model)[1]]
+
+
 def _race(model: ga.GAE, split: ga.LinkSplit) -> list[float]:
     """The seconds of graphae, stock and tuned, then the AUCs of graphae and stock."""
     data, warm_up = Tensors.of(split.train, model.device), model.clone(epochs=2)
@@ -126,4 +144,4 @@ def _race(model: ga.GAE, split: ga.LinkSplit) -> list[float]:
     return [ours, stock, tuned, *(auc(*split.test.scored_by(scorer.score)) for scorer in scorers)]
 
 
-SECTIONS = [speed_edges, speed_graphmae, speed_defaults, speed_start]
+SECTIONS = [speed_edges, speed_graphmae, speed_gpu, speed_defaults, speed_start]
