@@ -41,8 +41,8 @@ Device = Annotated[
 Scaling = Annotated[
     Literal["auto", "damped", "sum", "none"],
     Field(
-        description="auto: TF-IDF if sparse, standard columns if dense. damped: auto, of sparse values' square roots. "
-        "sum: rows that sum to 1. none."
+        description="Of sparse features. auto: TF-IDF. damped: that of their square roots. sum: rows that sum to 1. "
+        "Dense ones become standard columns, except under none."
     ),
 ]
 

@@ -65,6 +65,11 @@ class SparseGATConv(pyg.GATConv):
         out = (attention @ messages.reshape(-1, self.out_channels)).view(-1, messages.shape[1]) + self.bias
         return out if rows is None else out.index_select(0, rows)
 
+    def initialize_for_relu(self) -> None:
+        """Draw Glorot's normal weights with ReLU's gain, in place of PyG's smaller uniform ones."""
+        for weight in (self.lin.weight, self.att_src, self.att_dst):
+            nn.init.xavier_normal_(weight, nn.init.calculate_gain("relu"))
+
     def _attend(self, scores: Tensor, adjacency: Adjacency) -> Csr:
         pattern, entries = adjacency.by_heads(self.heads)
         logits = self._reweigh(_edge_sums(scores, pattern), adjacency, pattern, entries)

@@ -6,7 +6,7 @@ from graphae.nn.autoencoder import Pass
 from graphae.nn.layers import SparseGATConv
 from graphae.nn.perceptron import Perceptron
 from graphae.ops.csr import Csr
-from graphae.ops.dense import linear
+from graphae.ops.dense import dropout, linear
 
 
 class AttentionDecoder(nn.Module):
@@ -17,8 +17,9 @@ class AttentionDecoder(nn.Module):
 
     hops = 1
 
-    def __init__(self, dim: int, width: int, attention_dropout: float = 0.0) -> None:
+    def __init__(self, dim: int, width: int, attention_dropout: float = 0.0, rate: float = 0.0) -> None:
         super().__init__()
+        self.rate = rate
         self.projection = nn.Linear(dim, dim, bias=False)
         self.layer = SparseGATConv(dim, width, dropout=attention_dropout)
 
@@ -28,7 +29,8 @@ class AttentionDecoder(nn.Module):
             # A sampled batch's outer nodes have no codes. Selecting by value would make a GPU wait, so only then.
             has_all = len(codes) == record.visible.adjacency.num_nodes
             codes = codes.index_fill(0, masked if has_all else masked[masked < len(codes)], 0)
-        return self.layer(linear(codes, self.projection.weight), adjacency, rows=adjacency.asked(masked))
+        projected = dropout(linear(codes, self.projection.weight), self.rate if self.training else 0)
+        return self.layer(projected, adjacency, rows=adjacency.asked(masked))
 
 
 class TiedDecoder(nn.Module):

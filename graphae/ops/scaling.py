@@ -24,9 +24,9 @@ class Scaler:
 
     @classmethod
     def learn(cls, x: np.ndarray | sparse.csr_array, method: str) -> Self:
-        """ "auto" is TF-IDF for sparse features and standard columns for dense; "sum" and "none" learn nothing."""
+        """Dense features become standard columns, unless `method` is "none"; for sparse ones it says what to do."""
         num_rows, width = x.shape
-        if method in ("sum", "none"):
+        if method == "none" or (method == "sum" and is_sparse(x)):
             return cls(np.ones(width, np.float32), row_norm=1 if method == "sum" else None)
         if is_sparse(x):
             damped = method == "damped"

@@ -23,7 +23,6 @@ PAPER_GAE: dict[str, Any] = {
     "patience": None,
     "lr": 0.01,
     "weight_decay": 0,
-    "scaling": "sum",
 }
 # GraphMAE's paper has settings of its own for each data set.
 _PAPER_GRAPHMAE: dict[str, dict[str, Any]] = {

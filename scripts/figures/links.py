@@ -82,7 +82,7 @@ def links_recall() -> Rows:
     """
     models = {
         "**default**": "default",
-        "`gae`, the paper's settings": ga.GAE(**PAPER_GAE),
+        "`gae`, the paper's settings": ga.GAE(**PAPER_GAE, scaling="sum"),
         "Resource allocation": "resource-allocation",
     }
     results = on_citations(models, ["recall@10"], ["cora", "citeseer"])

@@ -62,7 +62,7 @@ def probe() -> Rows:
 def classic_probe() -> Rows:
     """Embeddings: the classic models.
 
-    The same probe, with each paper's settings and graphae's feature scaling; three seeds.
+    The same probe, with each paper's settings; three seeds.
     """
     yield ["Model", "Graph", "Accuracy"]
     for model, name in [(ga.GATE(), "cora"), *((paper_graphmae(name), name) for name in ("citeseer", "cora"))]:

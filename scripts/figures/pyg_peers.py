@@ -8,7 +8,6 @@ import warnings
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import torch
 import torch_geometric.nn as pyg
 from torch import Tensor, nn
@@ -17,6 +16,8 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_torch_csr_tensor
 
 import graphae as ga
+from graphae.ops.features import to_dense
+from graphae.ops.scaling import Scaler
 
 warnings.filterwarnings("ignore", "Sparse (CSR|invariant)")
 
@@ -29,9 +30,9 @@ class Tensors:
 
     @classmethod
     def of(cls, graph: ga.Graph, device: str) -> "Tensors":
-        x = torch.tensor(graph.features if isinstance(graph.features, np.ndarray) else graph.features.toarray())
+        x = to_dense(Scaler.learn(graph.features, "auto").apply(graph.features))
         edges = torch.tensor(graph.edges.T.copy(), device=device)
-        return cls(F.normalize(x, p=1).to(device), torch.cat([edges, edges.flip(0)], dim=1), edges)
+        return cls(x.to(device), torch.cat([edges, edges.flip(0)], dim=1), edges)
 
 
 class Encoder(nn.Module):
@@ -101,7 +102,8 @@ def fit_graphmae(data: Tensors, model: ga.GraphMAE) -> Tensor:
         replaced = masked[: int(model.replace_rate * len(masked))]
         x = data.x.index_put((masked,), token)
         x[replaced] = data.x[torch.randint_like(replaced, num_nodes)]
-        rebuilt = decoder(projection(encoder(x, data.edge_index)).index_fill(0, masked, 0), data.edge_index)
+        codes = projection(encoder(x, data.edge_index)).index_fill(0, masked, 0)
+        rebuilt = decoder(F.dropout(codes, model.dropout), data.edge_index)
         loss = ((1 - F.cosine_similarity(rebuilt[masked], data.x[masked])) ** model.gamma).mean()
         loss.backward()
         optimizer.step()

@@ -20,8 +20,6 @@ class EdgeAutoencoder(GraphAutoencoder):
     decoder: settings.Decoder = "dot"
     hidden: settings.Hidden = (128,)
     dim: settings.Dim = 64
-    activation: settings.Activation = "elu"
-    dropout: settings.Dropout = 0.6
     weight_decay: settings.WeightDecay = 1e-4
     epochs: settings.Epochs = 400
     patience: settings.Patience = 50
@@ -38,12 +36,8 @@ class Adversarial(EdgeAutoencoder):
         64,
         32,
     )
-    discriminator_lr: Annotated[
-        settings.Positive, Field(description="The discriminator's learning rate.")
-    ] = 0.001
-    adversary_weight: Annotated[
-        settings.Weight, Field(description="Weight of fooling the discriminator.")
-    ] = 0.1
+    discriminator_lr: Annotated[settings.Positive, Field(description="The discriminator's learning rate.")] = 0.001
+    adversary_weight: Annotated[settings.Weight, Field(description="Weight of fooling the discriminator.")] = 0.1
 
     def regularizers(self, dim: int) -> list[Module]:
         return [nn.Adversary(dim, self.discriminator, self.discriminator_lr, self.adversary_weight, period=5)]
@@ -86,6 +80,10 @@ class ARGA(Adversarial, GAE):
     name = "arga"
     paper = "Pan et al. (2018), Adversarially Regularized Graph Autoencoder for Graph Embedding"
 
+    dim: settings.Dim = 128
+    lr: settings.LearningRate = 0.005
+    weight_decay: settings.WeightDecay = 2e-4
+
 
 class ARGVA(Adversarial, VGAE):
     """VGAE with ARGA's discriminator."""
@@ -119,11 +117,11 @@ class MaskGAE(EdgeAutoencoder):
     """Hides most edges from the encoder, and reconstructs those and each node's share of them."""
 
     name = "maskgae"
-    paper = (
-        "Li et al. (2023), What's Behind the Mask: Understanding Masked Graph Modeling for Graph Autoencoders"
-    )
+    paper = "Li et al. (2023), What's Behind the Mask: Understanding Masked Graph Modeling for Graph Autoencoders"
 
     decoder: settings.Decoder = "mlp"
+    activation: settings.Activation = "elu"
+    dropout: settings.Dropout = 0.6
     weight_decay: settings.WeightDecay = 1e-5
     mask_rate: settings.MaskRate = 0.7
     degree_weight: Annotated[settings.Weight, Field(description="Weight of the degree regression.")] = 0.003

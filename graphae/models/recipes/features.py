@@ -55,6 +55,7 @@ class GraphMAE(GraphAutoencoder):
     name = "graphmae"
     paper = "Hou et al. (2022), GraphMAE: Self-Supervised Masked Graph Autoencoders"
 
+    scaling: settings.Scaling = "sum"
     encoder: settings.Encoder = "gat"
     hidden: settings.Hidden = (256,)
     dim: settings.Dim = 256
@@ -64,7 +65,7 @@ class GraphMAE(GraphAutoencoder):
     attention_dropout: settings.AttentionDropout = 0.1
     epochs: settings.Epochs = 300
     lr: settings.LearningRate = 0.001
-    weight_decay: settings.WeightDecay = 2e-4
+    weight_decay: settings.WeightDecay = 2e-5
     schedule: settings.Schedule = "cosine"
     mask_rate: settings.MaskRate = 0.5
     replace_rate: Annotated[
@@ -74,9 +75,14 @@ class GraphMAE(GraphAutoencoder):
 
     def build(self, inputs: models.Inputs) -> nn.Autoencoder:
         encoder, dim = self.graph_encoder(inputs, activate_code=True)
-        return nn.Autoencoder(
+        network = nn.Autoencoder(
             corruptions=[nn.MaskNodes(inputs.width, self.mask_rate, self.replace_rate)],
             encoder=encoder,
-            decoders={"features": nn.AttentionDecoder(dim, inputs.width, self.attention_dropout)},
+            decoders={"features": nn.AttentionDecoder(dim, inputs.width, self.attention_dropout, self.dropout)},
             objectives=[nn.ScaledCosineError(self.gamma)],
         )
+        # From PyG's smaller weights, weight decay wins over the faint gradients of rows that sum to 1.
+        for layer in network.modules():
+            if isinstance(layer, nn.SparseGATConv):
+                layer.initialize_for_relu()
+        return network

@@ -17,7 +17,7 @@ from graphae.tasks.evaluation.benchmark import Baseline, Benchmark, Trial, fresh
 # Of each class's nodes, without a published split: this share trains the probe, and as many choose its penalty.
 PROBE_SHARE = 0.1
 _PARTS = ("train", "valid", "test")
-_INVERSE_PENALTIES = (0.01, 0.1, 1, 10, 100)
+_INVERSE_PENALTIES = (0.001, 0.01, 0.1, 1, 10, 100)
 
 
 @dataclass
