@@ -62,3 +62,12 @@ def test_sparse_rows_long_series_and_the_tasks_run_on_the_gpu():
     wave = np.sin(np.arange(600) / 4) + 5 * (np.arange(600) == 300)
     assert ga.find_anomalies(wave, "series", model=small("lstm", 5))["score"].argmax() == 300
     assert ga.cluster(x, 3, model=small("stacked"), head="dec")["cluster"].value_counts().tolist() == [40] * 3
+
+
+@pytest.mark.parametrize("name", ["vgae", "gaae", "maskgae", "gate", "graphmae"])
+def test_sampled_training_and_inference_in_blocks(name):
+    graph = communities()
+    model = brief(name, 3, batch_size=32).fit(graph)
+    whole = model.clone(batch_size="full")
+    vars(whole).update(inputs_=model.inputs_, network_=model.network_, history_=model.history_)
+    np.testing.assert_allclose(model.transform(graph), whole.transform(graph), atol=2e-3)

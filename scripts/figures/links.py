@@ -91,6 +91,19 @@ def links_recall() -> Rows:
         yield [name, *(figure(result, name, "recall@10") for result in results)]
 
 
+def links_shortlist() -> Rows:
+    """Links: the shortlist.
+
+    How much of the exact top ten the default finds when it ranks every node of PubMed, checked on 500 random nodes.
+    """
+    yield ["Graph", "Exact top ten found"]
+    graph = load("pubmed")
+    model, sample = ga.PairGAE().fit(graph), np.random.default_rng(0).choice(graph.ids, 500, replace=False)
+    exact = ga.predict_links(graph, sources=sample, model=model)
+    found = exact.merge(ga.predict_links(graph, model=model), on=["source", "target"])
+    yield ["PubMed", f"{100 * len(found) / len(exact):.1f}"]
+
+
 def links_featureless() -> Rows:
     """Links without features: AUC.
 
@@ -125,4 +138,4 @@ def links_ddi() -> Rows:
         yield [name, str(hits), ""]
 
 
-SECTIONS = [links_auc, links_hits, links_recall, links_featureless, links_ddi, classic_auc]
+SECTIONS = [links_auc, links_hits, links_recall, links_shortlist, links_featureless, links_ddi, classic_auc]
