@@ -76,7 +76,7 @@ class LargestArray(TorchDispatchMode):
 @pytest.mark.parametrize("name", ["gae", "vgae", "arga", "argva", "gaae", "gate", "graphmae"])
 def test_no_array_is_nodes_by_nodes_or_edges_by_width(name):
     graph = random_graph(2000, 40_000)
-    model = brief(name, 2, hidden=64, dim=64)
+    model = brief(name, 2, hidden=64, dim=64, heads=1)
     with LargestArray() as largest:
         model.fit(graph)
     assert largest.size < graph.num_edges * 64 / 4 < graph.num_nodes**2
