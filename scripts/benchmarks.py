@@ -27,8 +27,8 @@ mean ± standard deviation over the seeds, on test data that chose nothing. A de
 
 | Defaults of | Were shaped on |
 |---|---|
-| `pairgae` | Validation edges of Cora, CiteSeer, PubMed, USAir, NS, Yeast, Celegans, Power and ogbl-ddi |
-| `clustergae`, `smoothgae` | The validation nodes' labels of Cora, CiteSeer and PubMed; Facebook and ACM |
+| `pairgae` | Validation edges of every graph in the link sections, and of directed Cora, BioGRID and Gowalla |
+| `clustergae`, `smoothgae` | The validation nodes' labels of Cora, CiteSeer and PubMed; Facebook, ACM, block models |
 | The classic models | Validation edges and validation nodes of Cora, CiteSeer and PubMed |
 | `ae` and the other models of tables | The digits; for `ae`'s `prior`, other splits of the wholesale customers |
 | `ssvae`, `conv`, the masked models, `dec` | MNIST's labels: 8,000 of them, and all for `conv` and `dec` |
