@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from graphae.nn.autoencoder import Pass
 from graphae.nn.perceptron import Perceptron
 from graphae.ops.dense import normal_like
-from graphae.ops.features import Matrix, Substituted, row_dots, row_norms, take_rows, to_dense
+from graphae.ops.features import Matrix, row_dots, row_norms, take_rows, to_dense
 from graphae.ops.losses import contrast, gaussian_kl
 
 _LARGEST_EXPONENT = 60
@@ -110,5 +110,4 @@ class Adversary(nn.Module):
 
 
 def _asked_features(record: Pass) -> Matrix:
-    assert not isinstance(record.input.x, Substituted)
-    return take_rows(record.input.x, record.input.adjacency.asked(record.visible.masked))
+    return take_rows(record.input.features, record.input.adjacency.asked(record.visible.masked))
