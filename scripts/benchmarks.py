@@ -8,16 +8,17 @@ import inspect
 import os
 import platform
 import re
+from importlib import import_module
 from pathlib import Path
 
 import torch
 import torch_geometric
-from figures import links, nodes, outliers, rows, scale, speed
 
 import graphae as ga
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-MODULES = links, nodes, speed, scale, rows, outliers
+ACCURACY = "links", "nodes", "plain_graphs", "directed", "typed", "recommending", "small_graphs", "strange_nodes"
+MODULES = [import_module(f"figures.{name}") for name in (*ACCURACY, "tuning", "speed", "scale", "rows", "outliers")]
 SECTIONS = {section.__name__: section for module in MODULES for section in module.SECTIONS}
 INTRODUCTION = """\
 # Benchmarks

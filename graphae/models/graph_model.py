@@ -28,7 +28,7 @@ class GraphModel(Model):
     """
 
     kind = "graph"
-    abilities: ClassVar[frozenset[Ability]] = frozenset({"new nodes", "weights"})
+    abilities: ClassVar[frozenset[Ability]] = frozenset({"new nodes", "features", "weights"})
     # The width of the codes that stand in for missing features; 0 for a model that needs none.
     structure_width: ClassVar[int] = 128
 
@@ -75,9 +75,15 @@ class GraphModel(Model):
 
     def caveats(self, graph: data.Graph) -> list[str]:
         """What of this graph the model does not use, in words."""
-        present: dict[Ability, bool] = {"direction": graph.directed, "weights": graph.weights is not None}
-        ignored = [ability for ability in present if present[ability] and not self.can(ability)]
+        present: dict[Ability, bool] = {
+            "direction": graph.directed,
+            "weights": graph.weights is not None,
+            "edge types": graph.edge_types is not None,
+        }
+        ignored = [ability.removeprefix("edge ") for ability in present if present[ability] and not self.can(ability)]
         caveats = [f"{self.name} ignores the edges' {' and '.join(ignored)}"] if ignored else []
+        if graph.num_features and not self.can("features"):
+            caveats.append(f"{self.name} ignores the nodes' features")
         if self.is_fitted:
             caveats += [f"{self.name} was fitted {how}" for how in self.inputs_.differences(self._usable(graph))]
         return caveats
@@ -134,6 +140,8 @@ class GraphModel(Model):
     def _usable(self, graph: data.Graph) -> data.Graph:
         """The graph without what this model cannot use."""
         graph = graph if self.can("direction") else graph.undirected()
+        if graph.features is not None and not self.can("features"):
+            graph = replace(graph, features=None, feature_names=None, raw_features=None, encoding=None)
         return graph if graph.weights is None or self.can("weights") else replace(graph, weights=None)
 
 

@@ -12,8 +12,19 @@ from graphae.messages import InputError, unknown
 from graphae.models.settings import Device, Seed
 
 Ability = Literal[
-    "scores pairs", "new nodes", "weights", "direction", "reconstructs", "samples", "labels", "uncertainty"
+    "scores pairs",
+    "scores nodes",
+    "new nodes",
+    "features",
+    "weights",
+    "direction",
+    "edge types",
+    "reconstructs",
+    "samples",
+    "labels",
+    "uncertainty",
 ]
+Speciality = Literal["", "directed", "several views", "typed", "bipartite"]
 
 CATALOGUE: dict[str, type["Model"]] = {}
 
@@ -29,6 +40,8 @@ class Model:
     name: ClassVar[str]
     kind: ClassVar[str]
     paper: ClassVar[str] = ""
+    # The kind of graph that the model exists for. It takes the others too.
+    speciality: ClassVar[Speciality] = ""
     abilities: ClassVar[frozenset[Ability]] = frozenset()
 
     seed: Seed = 0

@@ -1,5 +1,6 @@
 """The settings that models share. Each is declared once, here, with its limits and its help."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
@@ -7,6 +8,22 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 from graphae.messages import unknown
 
 EncoderName = Literal["gcn", "gat", "sage", "gin", "linear"]
+
+
+@dataclass(frozen=True)
+class Between:
+    """In a setting's annotation: the range that `tune` searches. The last one in an annotation counts."""
+
+    low: float
+    high: float
+    log: bool = False
+
+
+class Among:
+    """In a setting's annotation: the values that `tune` tries. With none, it leaves the setting alone."""
+
+    def __init__(self, *values: Any) -> None:
+        self.values = values
 
 
 def _widths(value: Any) -> Any:

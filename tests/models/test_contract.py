@@ -13,6 +13,7 @@ from graphae.ops.ranking import auc
 
 pytestmark = pytest.mark.parametrize("name", [entry["name"] for entry in ga.list_models() if entry["kind"] == "graph"])
 GRAPHS = {"features": communities(), "none": communities(features=False)}
+without_features = replace(GRAPHS["features"], features=None)
 either_graph = pytest.mark.parametrize("kind", GRAPHS)
 
 
@@ -69,6 +70,10 @@ def test_places_a_new_node_among_its_neighbours_in_any_row_order(name, kind):
     pairs = np.concatenate([count - graph.edges, [(0, count - node) for node in range(8)]])
     features = None if graph.features is None else graph.features[np.r_[0, count - 1 : -1 : -1]]
     later = ga.Graph.from_rows(np.r_[1000, graph.ids[::-1]], pairs, features=features)
+    if not model.can("new nodes"):
+        with pytest.raises(ga.InputError, match="new node"):
+            model.transform(later)
+        return
     before, after = model.transform(graph), model.transform(later)
     centres = np.stack([before[graph.labels == block].mean(0) for block in range(3)])
     assert np.linalg.norm(centres - after[0], axis=1).argmin() == 0
@@ -113,5 +118,13 @@ def test_refuses_wrong_input_clearly(name):
         brief(name).fit(np.ones((4, 3, 2)))
     with pytest.raises(ga.InputError, match="no edges"):
         brief(name).fit(nx.empty_graph(3))
-    with pytest.raises(ga.InputError, match="90 features"):
-        fitted(name, "features").transform(GRAPHS["none"])
+
+
+def test_needs_the_features_that_it_learned_from_or_says_that_it_ignores_them(name):
+    model = fitted(name, "features")
+    if model.can("features"):
+        with pytest.raises(ga.InputError, match="90 features"):
+            model.transform(GRAPHS["none"])
+    else:
+        assert model.caveats(GRAPHS["features"]) == [f"{name} ignores the nodes' features"]
+        np.testing.assert_array_equal(model.transform(GRAPHS["features"]), model.transform(without_features))

@@ -1,0 +1,1 @@
+"""Autoencoders that find strange nodes."""

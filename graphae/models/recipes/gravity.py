@@ -1,0 +1,1 @@
+"""Graph autoencoders for directed links."""

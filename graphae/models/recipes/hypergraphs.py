@@ -1,0 +1,1 @@
+"""An autoencoder for typed relations, as hyperedges."""

@@ -1,0 +1,1 @@
+"""A graph autoencoder solved in closed form."""

@@ -1,0 +1,1 @@
+"""A variational graph autoencoder with latents of several sizes."""

@@ -1,0 +1,1 @@
+"""Autoencoders of each node's row of proximities."""

@@ -1,0 +1,1 @@
+"""Autoencoders of each user's row of items."""

@@ -1,0 +1,1 @@
+"""An autoencoder for several views of the same nodes."""

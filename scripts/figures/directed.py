@@ -1,0 +1,3 @@
+"""Directed links, and links of one type."""
+
+SECTIONS = []

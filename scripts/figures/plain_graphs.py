@@ -1,0 +1,3 @@
+"""The survey's models of plain graphs."""
+
+SECTIONS = []

@@ -1,0 +1,3 @@
+"""Autoencoders of the adjacency's rows."""
+
+SECTIONS = []

@@ -1,0 +1,3 @@
+"""Many small graphs."""
+
+SECTIONS = []

@@ -1,0 +1,3 @@
+"""Anomalous nodes."""
+
+SECTIONS = []

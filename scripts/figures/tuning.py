@@ -1,0 +1,3 @@
+"""What tuning gains."""
+
+SECTIONS = []

@@ -1,0 +1,3 @@
+"""Several views, and hypergraphs."""
+
+SECTIONS = []
