@@ -22,7 +22,7 @@ class LinkOptions:
     negatives: Literal["uniform", "degree", "hard"] | None = None
     """What the test edges are ranked against. By default a given split's own negatives, else uniform ones."""
     metrics: Annotated[list[str] | None, Parameter(name="--metric", consume_multiple=True)] = None
-    """Any of auc, ap, mrr, hits@K, recall@K and precision@K."""
+    """Any of auc, ap, mrr, hits@K, recall@K, precision@K and ndcg@K."""
     with_validation: bool | None = None
     """Let the validation edges join the input when the test edges are scored."""
     save_splits: Path | None = None

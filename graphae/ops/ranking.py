@@ -33,6 +33,17 @@ def mean_reciprocal_rank(positives: np.ndarray, negatives: np.ndarray) -> float:
     return float((1 / (1 + _outranked_by(positives, negatives))).mean())
 
 
+def ndcg(hits: np.ndarray, findable: np.ndarray) -> float:
+    """The mean over the lists of their discounted gain, as a share of the best possible.
+
+    Args:
+        hits: (lists, k): whether each place holds a true pair.
+        findable: How many true pairs each list could have held, at least one.
+    """
+    worth = 1 / np.log2(np.arange(hits.shape[1]) + 2)
+    return float((hits @ worth / worth.cumsum()[findable.clip(max=len(worth)) - 1]).mean())
+
+
 def _outranked_by(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
     if negatives.ndim == 2:
         return ((negatives > positives[:, None]).sum(1) + (negatives >= positives[:, None]).sum(1)) / 2

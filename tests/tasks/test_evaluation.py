@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import ndcg_score
 from toy_graphs import brief, communities, random_graph
 
 import graphae as ga
@@ -74,6 +75,18 @@ def test_recall_and_precision_among_all_candidates_equal_a_plain_count():
         found += len(set(candidates[:10]) & set(hidden[node]))
     assert figures["recall@10"] == pytest.approx(found / (2 * len(hidden.edges)))
     assert figures["precision@10"] == pytest.approx(found / (10 * len(hidden)))
+
+
+@pytest.mark.parametrize("k", [2, 20, 500])
+def test_ndcg_equals_scikit_learns(k):
+    split = ga.split_links(GRAPH, valid=0, test=0.3)
+    table = np.random.default_rng(0).random((180, 180)) + GRAPH.adjacency.toarray() / 4
+    lookup = type("Lookup", (Oracle,), {"score_pairs": lambda _, pairs: table[tuple(pairs.T)]})
+    figures = ga.evaluate(GRAPH, "links", [lookup()], seeds=1, split=split, metrics=f"ndcg@{k}", baselines=False)
+    known = split.train.adjacency.toarray() + np.eye(180) > 0
+    hidden = (GRAPH.adjacency.toarray() > 0) & ~known
+    asked = hidden.any(1)
+    assert figures["mean"][0] == pytest.approx(ndcg_score(hidden[asked], np.where(known, -1, table)[asked], k=k))
 
 
 def test_a_random_graph_gets_chance():

@@ -24,7 +24,7 @@ from graphae.tasks.ranking import top_links
 
 METRICS = ("auc", "ap", "hits@20", "mrr", "recall@10", "precision@10")
 NEGATIVES = ("uniform", "degree", "hard")
-# Recall and precision rank every candidate for each node asked, so on a large graph a sample is asked.
+# Recall, precision and NDCG rank every candidate for each node asked, so on a large graph a sample is asked.
 MOST_NODES_ASKED = 2000
 
 _AGAINST_NEGATIVES: dict[str, Callable[..., float]] = {
@@ -44,7 +44,7 @@ class LinkBenchmark(Benchmark):
         valid: The share of the edges to validate on, in a random or time split.
         test: The share to test on.
         negatives: "uniform", "degree" or "hard". By default a given split's own, else uniform.
-        metrics: Any of auc, ap, mrr, hits@K, recall@K and precision@K.
+        metrics: Any of auc, ap, mrr, hits@K, recall@K, precision@K and ndcg@K.
         with_validation: Whether the validation edges join the input when the test edges are scored.
         save_splits: A folder to write each seed's split to.
     """
@@ -66,8 +66,8 @@ class LinkBenchmark(Benchmark):
             metric.lower() for metric in ([self.metrics] if isinstance(self.metrics, str) else self.metrics)
         ]
         for metric in self.metrics:
-            if metric not in _AGAINST_NEGATIVES and not re.fullmatch(r"(hits|recall|precision)@[1-9]\d*", metric):
-                raise unknown("metric", metric, METRICS)
+            if metric not in _AGAINST_NEGATIVES and not re.fullmatch(r"(hits|recall|precision|ndcg)@[1-9]\d*", metric):
+                raise unknown("metric", metric, (*METRICS, "ndcg@10"))
         if self.negatives not in (None, *NEGATIVES):
             raise unknown("kind of negatives", self.negatives, NEGATIVES)
         if self.split == "official" and not self.graph.link_split:
@@ -138,7 +138,7 @@ class LinkBenchmark(Benchmark):
             elif name == "hits":
                 measured[metric] = ranking.hits_at(int(k), *scores)
             elif metric not in measured:
-                measured[f"recall@{k}"], measured[f"precision@{k}"] = among_all.recall_and_precision(scorer, int(k))
+                measured |= among_all.measure(scorer, int(k))
         return {metric: measured[metric] for metric in self.metrics}
 
     def _split(self, seed: int, rng: np.random.Generator) -> LinkSplit:
@@ -156,18 +156,25 @@ class LinkBenchmark(Benchmark):
 
 
 class _AmongAll:
-    """Recall and precision of the top k among all candidates, over the nodes that lost an edge."""
+    """The quality of the top k among all candidates, over the nodes that lost an edge."""
 
     def __init__(self, known: Graph, hidden: np.ndarray, rng: np.random.Generator) -> None:
         self._known, self._hidden = known, EdgeSet(hidden, known.num_nodes, known.directed)
         sources = hidden[:, 0] if known.directed or known.bipartite else hidden.ravel()
         self._asked = np.sort(rng.permutation(np.unique(sources))[:MOST_NODES_ASKED])
-        self._findable = int(np.isin(sources, self._asked).sum())
+        self._findable = np.bincount(sources)[self._asked]
 
-    def recall_and_precision(self, scorer: PairScorer, k: int) -> tuple[float, float]:
+    def measure(self, scorer: PairScorer, k: int) -> dict[str, float]:
         pairs, _ = top_links(scorer, self._known, self._asked, k)
-        found = int(self._hidden.contains(pairs).sum())
-        return found / self._findable, found / (k * len(self._asked))
+        sources = pairs[:, 0]
+        hits = np.zeros((len(self._asked), min(k, self._known.num_nodes)), bool)
+        places = np.arange(len(pairs)) - sources.searchsorted(sources)
+        hits[self._asked.searchsorted(sources), places] = self._hidden.contains(pairs)
+        return {
+            f"recall@{k}": float(hits.sum() / self._findable.sum()),
+            f"precision@{k}": float(hits.sum() / (k * len(hits))),
+            f"ndcg@{k}": ranking.ndcg(hits, self._findable),
+        }
 
 
 def _scorer(contender: Any, seed: int, train: Graph, valid: HeldOut | None, shown: Graph) -> PairScorer:
