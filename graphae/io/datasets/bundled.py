@@ -9,7 +9,7 @@ from graphae.data.convert import as_graph
 from graphae.data.graph import Graph
 
 
-def load_bundled(name: str) -> Graph:
+def load(name: str) -> Graph:
     if name == "les-miserables":
         return replace(as_graph(nx.les_miserables_graph()), name=name)
     club = nx.karate_club_graph()
