@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -14,11 +13,11 @@ from scipy import sparse
 from graphae.data.account import Account
 from graphae.data.columns import Features
 from graphae.data.encoding import FeatureEncoding, RawFeatures
+from graphae.data.identity import Identity, find_rows, keys_of
+from graphae.data.identity import node_keys as node_keys
+from graphae.data.merging import TypeEnds, merge_rows, type_ends
 from graphae.messages import InputError
-from graphae.ops.sampling import pair_keys
 
-# Temporaries of this many rows stay in cache, where whole columns would each take fresh memory.
-_BATCH = 1 << 16
 _PER_EDGE = ("edges", "weights", "times", "edge_types")
 
 
@@ -29,17 +28,20 @@ class Graph:
     Attributes:
         ids: An id per node, in the input's order: int64, or objects (text, for a file).
         edges: (m, 2) int64 rows of `ids`, sorted, distinct and without self-loops. An undirected edge is
-            stored once, lower row first, or in a bipartite graph from `source_type`.
+            stored once, lower row first, or from the first of two distinct `sides` to the second.
             `Graph.from_rows` brings any pairs into this form.
         weights: A positive float32 per edge.
         times: A number or datetime64 per edge.
-        edge_types: A type name per edge.
-        bipartite: Whether every edge joins the two `node_types`. Ids are then distinct within a type only.
+        edge_types: A CSR of (edges, `edge_type_names`): each type's weight on each pair that has it.
+        edge_type_ends: The node types that each edge type starts from and ends at.
+        link_type: The edge type that link tasks are about; see `asking`.
+        bipartite: Whether every edge joins the two `node_types`.
         source_type: The type that a bipartite graph's links start from; by default the first node's.
         features: A float32 row per node, dense or CSR.
         labels: A class per node, null where unknown. No model reads it.
-        node_types: A type name per node.
-        graph_ids: For many small graphs held as one, the graph that each node belongs to.
+        node_types: A type name per node. Ids are distinct within a type only.
+        graph_ids: For many small graphs held as one, the graph of each node. Ids are distinct within a graph only,
+            unless `global_ids` says that they run through all graphs, as in a PyG `Batch`.
         node_split: A data set's published "train", "valid" and "test" rows.
         link_split: A data set's published (k, 2) rows: "train", "valid", "test", "valid_negatives" and
             "test_negatives".
@@ -56,12 +58,16 @@ class Graph:
     source_type: Any = None
     weights: np.ndarray | None = None
     times: np.ndarray | None = None
-    edge_types: np.ndarray | None = None
+    edge_types: sparse.csr_array | None = None
+    edge_type_names: tuple[str, ...] = ()
+    edge_type_ends: TypeEnds = field(default_factory=dict)
+    link_type: str | None = None
     features: Features | None = None
     feature_names: list[str] | None = None
     labels: np.ndarray | None = None
     node_types: np.ndarray | None = None
     graph_ids: np.ndarray | None = None
+    global_ids: bool = False
     node_split: dict[str, np.ndarray] = field(default_factory=dict)
     link_split: dict[str, np.ndarray] = field(default_factory=dict)
     raw_features: RawFeatures | None = None
@@ -69,6 +75,10 @@ class Graph:
     account: Account | None = None
     files: tuple[Path, ...] = ()
     name: str = "graph"
+
+    def __post_init__(self) -> None:
+        if self.edge_types is None:
+            object.__setattr__(self, "edge_type_names", ())
 
     @classmethod
     def from_rows(
@@ -79,46 +89,22 @@ class Graph:
         directed: bool = False,
         weights: np.ndarray | None = None,
         times: np.ndarray | None = None,
-        edge_types: np.ndarray | None = None,
+        edge_types: Any = None,
         **attributes: Any,
     ) -> Self:
         """Build a graph from (m, 2) rows of `ids` that may repeat, in either direction, or be self-loops.
 
-        Repeats of an edge become one edge with their earliest time, their first type and their largest weight.
-        Where there are times, that is the largest at the earliest, so that a split by time shows no later one.
+        Repeats of an edge become one edge with their earliest time and their largest weight. Where there are
+        times, that is the largest at the earliest, so that a split by time shows no later one. `edge_types` has a
+        name per row; a pair keeps each of its types, with a weight each.
         """
         pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
-        keys = np.empty(len(pairs), dtype=np.int64)
-        for start in range(0, len(pairs), _BATCH):
-            keys[start : start + _BATCH] = pair_keys(pairs[start : start + _BATCH], len(ids), directed)
-        keys[pairs[:, 0] == pairs[:, 1]] = -1
-        if weights is None and times is None and edge_types is None:
-            keys.sort()
-        else:
-            order = np.argsort(keys)
-            keys = keys[order]
-        is_first = keys >= 0
-        is_first[1:] &= keys[1:] != keys[:-1]
-        edges = np.empty((is_first.sum(), 2), dtype=np.int64)
-        np.divmod(keys[is_first], max(len(ids), 1), edges[:, 0], edges[:, 1])
-
-        def merged(how: np.ufunc, per_row: np.ndarray) -> np.ndarray:
-            return how.reduceat(per_row[order], np.flatnonzero(is_first))
-
-        earliest = None if times is None else merged(np.minimum, times)
-        if weights is not None and times is not None and len(edges):
-            is_later = np.empty(len(keys), dtype=bool)
-            is_later[order] = times[order] > np.asarray(earliest)[is_first.cumsum() - 1]
-            weights = np.where(is_later, 0, weights)
-        return cls(
-            ids=ids,
-            edges=edges,
-            directed=directed,
-            weights=None if weights is None else merged(np.maximum, weights).astype(np.float32),
-            times=earliest,
-            edge_types=None if edge_types is None else edge_types[merged(np.minimum, np.arange(len(keys)))],
-            **attributes,
-        )
+        types = None if edge_types is None else pd.Categorical(edge_types)
+        if types is not None and attributes.get("node_types") is not None:
+            attributes["edge_type_ends"] = type_ends(pairs, types, attributes["node_types"])
+        merged = merge_rows(pairs, len(ids), directed, weights, times, types)
+        graph = cls(ids=ids, directed=directed, **merged, **attributes)
+        return replace(graph, edges=graph.oriented(graph.edges)) if graph.has_two_sides and not directed else graph
 
     @property
     def num_nodes(self) -> int:
@@ -147,16 +133,46 @@ class Graph:
 
     @cached_property
     def sides(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that a link can start from and end at: the two types if bipartite, else all and all."""
+        """The rows that a link can start from and end at: the same rows, or none in common.
+
+        They are the two types if bipartite, else the types that `link_type` joins, else all and all.
+        """
         if self.bipartite and self.node_types is not None:
             starts = self.node_types == (self.node_types[0] if self.source_type is None else self.source_type)
             return np.flatnonzero(starts), np.flatnonzero(~starts)
-        return np.arange(self.num_nodes), np.arange(self.num_nodes)
+        return np.flatnonzero(self._can_be(0, self.link_type)), np.flatnonzero(self._can_be(1, self.link_type))
+
+    @property
+    def has_two_sides(self) -> bool:
+        """Whether the `sides` have no node in common."""
+        return self.bipartite or len(set(self.edge_type_ends.get(self.link_type or "", ()))) == 2
+
+    @cached_property
+    def asked(self) -> np.ndarray:
+        """Whether each edge has the `link_type`; all true without one."""
+        if self.link_type is None or self.edge_types is None:
+            return np.ones(self.num_edges, bool)
+        return self._weights_of(self.link_type) > 0
+
+    @cached_property
+    def views(self) -> dict[str, Self]:
+        """The `view` of each edge type; without types, the graph itself under the name "edges"."""
+        return {name: self.view(name) for name in self.edge_type_names} or {"edges": self}
+
+    @cached_property
+    def graph_numbers(self) -> np.ndarray:
+        """Each node's graph, counted from 0 in order of first appearance; all 0 without `graph_ids`."""
+        return np.zeros(self.num_nodes, np.int64) if self.graph_ids is None else pd.factorize(self.graph_ids)[0]
+
+    @cached_property
+    def graph_names(self) -> np.ndarray:
+        """The id of each graph, by its number; without `graph_ids`, the one `name`."""
+        return np.array([self.name], dtype=object) if self.graph_ids is None else pd.unique(self.graph_ids)
 
     @cached_property
     def keys(self) -> pd.Index:
         """A distinct text per node, by which nodes are matched across files and saved models."""
-        return node_keys(self.ids, self.node_types if self.bipartite else None)
+        return keys_of(self.identity())
 
     @cached_property
     def key_hashes(self) -> np.ndarray:
@@ -170,15 +186,25 @@ class Graph:
             return (self.node_types != min(self.node_types)).astype(np.int8)
         return np.zeros(self.num_nodes, np.int8)
 
-    def rows_of(self, ids: Any, node_type: str | None = None) -> np.ndarray:
-        """The rows of these ids, matched as text; a bipartite graph also needs their type."""
-        ids = np.fromiter(ids, dtype=object)  # an id may be a tuple
-        rows = self.keys.get_indexer(node_keys(ids, None if node_type is None else np.full(len(ids), node_type)))
-        if (rows < 0).any():
-            absent = ids[rows < 0]
-            others = f" (nor are {len(absent) - 1} more)" if len(absent) > 1 else ""
-            raise InputError(f"{node_type or 'node'} {str(absent[0])!r} is not in {self.name}{others}")
-        return rows
+    def identity(self, rows: Any = slice(None)) -> Identity:
+        """The columns that name these rows in a table: `id`, and `type` and `graph` where ids repeat across those."""
+        parts = {"id": self.ids, "type": self.node_types, "graph": None if self.global_ids else self.graph_ids}
+        return {part: cells[rows] for part, cells in parts.items() if cells is not None}
+
+    def pair_identity(self, pairs: np.ndarray) -> Identity:
+        """The columns that name (n, 2) rows: `source` and `target`, then their types and their `graph` if any."""
+        starts, ends = self.identity(pairs[:, 0]), self.identity(pairs[:, 1])
+        columns = {"source": starts["id"], "target": ends["id"], "source_type": starts.get("type")}
+        columns |= {"target_type": ends.get("type"), "graph": starts.get("graph")}
+        return {name: cells for name, cells in columns.items() if cells is not None}
+
+    def rows_of(self, ids: Any, node_type: Any = None, graph_id: Any = None) -> np.ndarray:
+        """The rows of these ids or keys, matched as text. Give the type or graph, one or one each, where ids repeat."""
+        wanted = {"id": np.fromiter(ids, dtype=object)}  # an id may be a tuple
+        for part, said in (("type", node_type), ("graph", None if self.global_ids else graph_id)):
+            if said is not None:
+                wanted[part] = np.broadcast_to(np.asarray(said, dtype=object), len(wanted["id"]))
+        return find_rows(self.identity(), self.keys, wanted, self.name)
 
     def rows_at(self, end: int, ids: Any) -> np.ndarray:
         """The rows of ids that stand as a link's source (`end` 0) or target (1)."""
@@ -200,41 +226,101 @@ class Graph:
         per_edge = {name: getattr(self, name) for name in _PER_EDGE}
         return replace(self, **{name: a[selection] for name, a in per_edge.items() if a is not None})
 
+    def view(self, edge_type: str) -> Self:
+        """The same nodes with the edges and weights of one type, as a graph without edge types."""
+        weights = self._weights_of(edge_type)
+        is_weighted = self.weights is not None and bool((weights[weights > 0] != 1).any())
+        untyped: dict[str, Any] = {"edge_types": None, "edge_type_ends": {}, "link_type": None}
+        return replace(self, weights=weights if is_weighted else None, **untyped).with_edges(weights > 0)
+
+    def asking(self, edge_type: str | None) -> Self:
+        """The same edges in the same order, with those of one type as the links to predict and the rest as context."""
+        if edge_type is not None:
+            self._type_number(edge_type)
+        marked = replace(self, link_type=edge_type)
+        if self.bipartite and edge_type in self.edge_type_ends:
+            marked = replace(marked, source_type=min(self.edge_type_ends[edge_type][0]))
+        if self.directed and not self.bipartite:
+            return marked
+        return replace(marked, edges=marked.oriented(np.sort(self.edges, axis=1)))
+
     def undirected(self) -> Self:
         """This graph with a-b and b-a as one edge."""
         return self._rewired(self.ids, self.edges, directed=False) if self.directed else self
 
     def as_directed(self) -> Self:
-        """This graph with each undirected edge as two arcs; in a bipartite graph, as one."""
+        """This graph with each undirected edge as two arcs; as one, where its type runs between two sides."""
         if self.directed or self.bipartite:
             return self if self.directed else self._rewired(self.ids, self.edges, directed=True)
+        arcs = np.vstack([self.edges, self.edges[:, ::-1]])
         twice = self.with_edges(np.tile(np.arange(self.num_edges), 2))
-        return twice._rewired(self.ids, np.vstack([self.edges, self.edges[:, ::-1]]), directed=True)
+        if twice.edge_types is not None:
+            forward = np.column_stack([self._can_be(0, name) for name in self.edge_type_names])
+            entries = twice.edge_types.tocoo()
+            entries.data = entries.data * forward[arcs[entries.row, 0], entries.col]
+            entries.eliminate_zeros()
+            twice = replace(twice, edge_types=entries.tocsr())
+        return twice._rewired(self.ids, arcs, directed=True)
 
     def renumbered(self, ids: np.ndarray, rows: np.ndarray, **per_node: Any) -> Self:
-        """The same edges between new `ids`, among which the present nodes have `rows`."""
-        return replace(self, source_type=self._type_at(0), **per_node)._rewired(ids, rows[self.edges], self.directed)
+        """The same edges between new `ids`, among which the present nodes have `rows`.
+
+        Types and graph ids move with their nodes; where there are new nodes, give them in `per_node`.
+        """
+        kept = np.flatnonzero(rows >= 0)
+        for name in {"node_types", "graph_ids"} - per_node.keys():
+            if (cells := getattr(self, name)) is not None:
+                per_node[name] = cells[kept[np.unique(rows[kept], return_index=True)[1]]]
+        source_type = self._type_at(0) if self.bipartite else None
+        return replace(self, source_type=source_type, **per_node)._rewired(ids, rows[self.edges], self.directed)
 
     def two_sided(self, source_type: Any) -> Self:
         """This graph as a bipartite one of its `node_types`, with every edge starting at that type."""
-        marked = replace(self, bipartite=True, source_type=source_type)
+        marked = replace(self, bipartite=True, source_type=source_type, edge_type_ends={})
         return marked._rewired(self.ids, self.edges, self.directed)
 
     def oriented(self, pairs: np.ndarray) -> np.ndarray:
-        """(m, 2) rows, each turned to start at `source_type` if the graph is bipartite."""
-        if not self.bipartite:
+        """(m, 2) rows, with those that run from the second of two distinct `sides` to the first turned round."""
+        if not self.has_two_sides:
             return pairs
-        return np.where(np.isin(pairs[:, :1], self.sides[0]), pairs, pairs[:, ::-1])
+        backward = np.isin(pairs[:, :1], self.sides[1]) & np.isin(pairs[:, 1:], self.sides[0])
+        return np.where(backward, pairs[:, ::-1], pairs)
+
+    def _type_number(self, edge_type: str) -> int:
+        if edge_type not in self.edge_type_names:
+            mend = f"choose among {', '.join(self.edge_type_names[:20])}"
+            mend = mend if self.edge_type_names else "name the column that holds the types with --edge-type"
+            raise InputError(f"{self.name} has no edge type {edge_type!r}; {mend}")
+        return self.edge_type_names.index(edge_type)
+
+    def _weights_of(self, edge_type: str) -> np.ndarray:
+        """Each edge's weight in this type, or 0."""
+        number = self._type_number(edge_type)
+        assert self.edge_types is not None
+        return self.edge_types[:, [number]].toarray().ravel()
+
+    def _can_be(self, end: int, edge_type: str | None) -> np.ndarray:
+        if self.node_types is None or edge_type not in self.edge_type_ends:
+            return np.ones(self.num_nodes, bool)
+        return pd.Index(self.node_types).isin(self.edge_type_ends[edge_type][end])
 
     def _type_at(self, end: int) -> Any:
-        return self.node_types[self.sides[end][0]] if self.bipartite and self.node_types is not None else None
+        types = () if self.node_types is None else pd.unique(self.node_types[self.sides[end]])
+        return types[0] if len(types) == 1 else None
 
     def _rewired(self, ids: np.ndarray, pairs: np.ndarray, directed: bool) -> Self:
-        per_edge = {name: getattr(self, name) for name in _PER_EDGE if name != "edges"}
         moved = replace(self, ids=ids, directed=directed)
-        rebuilt = self.from_rows(ids, moved.oriented(pairs), directed=directed, **per_edge)
-        per_edge = {name: getattr(rebuilt, name) for name in per_edge}
-        return replace(moved, edges=moved.oriented(rebuilt.edges), **per_edge)
+        pairs = moved.oriented(pairs) if self.bipartite else pairs
+        weights, times, types = self.weights, self.times, None
+        if self.edge_types is not None:
+            entries = self.edge_types.tocoo()
+            pairs, times = pairs[entries.row], None if times is None else times[entries.row]
+            weights = None if weights is None else entries.data
+            types = pd.Categorical.from_codes(entries.col, pd.Index(self.edge_type_names))
+        merged = merge_rows(pairs, len(ids), directed, weights, times, types)
+        if self.bipartite or not directed:
+            merged["edges"] = moved.oriented(merged["edges"])
+        return replace(moved, **merged)
 
     def encoded_as(self, encoding: FeatureEncoding | None) -> Self:
         """This graph with its features made by a model's saved encoding, not by its own.
@@ -257,10 +343,6 @@ class Graph:
     def __repr__(self) -> str:
         flags = {"directed": self.directed, "bipartite": self.bipartite, "weighted": self.weights is not None}
         parts = [f"{self.num_nodes:,} nodes", f"{self.num_edges:,} edges", f"{self.num_features:,} features"]
+        parts += [f"{len(self.edge_type_names):,} edge types"] * bool(self.edge_type_names)
+        parts += [f"{len(self.graph_names):,} graphs"] * (self.graph_ids is not None)
         return f"Graph({self.name}: {', '.join(parts + [flag for flag, on in flags.items() if on])})"
-
-
-def node_keys(ids: np.ndarray, types: np.ndarray | None) -> pd.Index:
-    """Each id as text, after its type where that is part of its identity."""
-    texts = (normalize("NFC", str(node)) for node in ids.tolist())
-    return pd.Index(list(texts if types is None else map("{}:{}".format, types, texts)), dtype=object)
