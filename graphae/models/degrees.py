@@ -1,0 +1,33 @@
+"""An input for many small graphs without features, where codes kept by id would not compare between graphs."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from torch import Tensor
+
+from graphae.data.graph import Graph
+from graphae.ops.adjacency import Adjacency
+from graphae.ops.features import Matrix, as_matrix
+
+# A flag for each degree below 16, then four for each doubling up to 4,096.
+_LOWEST_DEGREES = np.r_[0:16, 16 * 2 ** (np.arange(33) / 4)]
+
+
+def degree_flags(graph: Graph) -> sparse.csr_array:
+    """A one-hot row per node."""
+    columns = _LOWEST_DEGREES.searchsorted(graph.degrees, side="right") - 1
+    entries = np.ones(graph.num_nodes, np.float32), columns, np.arange(graph.num_nodes + 1)
+    return sparse.csr_array(entries, (graph.num_nodes, len(_LOWEST_DEGREES)))
+
+
+class DegreeFeatures:
+    """Each node's degree. Nothing is learned, so they serve any new graph."""
+
+    width = len(_LOWEST_DEGREES)
+
+    def of(self, graph: Graph, adjacency: Adjacency) -> Matrix:
+        return as_matrix(degree_flags(graph), adjacency.edges.ends.device)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        return {"degrees": True}, {}
