@@ -171,11 +171,10 @@ class Inputs:
 def adjacency_of(graph: Graph, device: torch.device, weight_unit: float | None = None) -> Adjacency:
     """The graph's edges on the device; with their weights, in that unit, if one is given."""
     edges = Pairs.from_numpy(graph.edges, graph.num_nodes, device)
-    if graph.weights is None or weight_unit is None:
-        return Adjacency(edges, None, graph.directed)
-    return Adjacency(
-        edges, torch.tensor(graph.weights / weight_unit, dtype=torch.float32, device=device), graph.directed
-    )
+    weights = None
+    if graph.weights is not None and weight_unit is not None:
+        weights = torch.tensor(graph.weights / weight_unit, dtype=torch.float32, device=device)
+    return Adjacency(edges, weights, graph.directed, graph.bipartite)
 
 
 # Ids and vocabularies travel as tensors of JSON bytes, since the model file's header is limited in size.

@@ -18,8 +18,8 @@ def principal_axes(centred: Tensor, count: int) -> Tensor:
     return F.pad(axes[:, :count], (0, max(0, count - axes.shape[1]))).T
 
 
-def marginalised_denoiser(x: Tensor, rate: float, ridge: float) -> tuple[Tensor, Tensor]:
-    """The weight and bias that best rebuild `x` from infinitely many copies with a `rate` of the cells zeroed.
+def marginalised_denoiser(x: Tensor, rate: float, ridge: float, target: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """The weight and bias that best rebuild `x`, or `target`, from endless copies of `x` with a `rate` of it zeroed.
 
     W = E[P] E[Q]^-1, where P is the scatter of the clean rows with the corrupted, and Q that of the corrupted with
     themselves (Chen et al. 2012).
@@ -30,7 +30,8 @@ def marginalised_denoiser(x: Tensor, rate: float, ridge: float) -> tuple[Tensor,
     q = scatter * survives.outer(survives)
     q.diagonal().copy_(scatter.diagonal() * survives)
     q.diagonal()[:-1] += ridge
-    solved = torch.linalg.solve(q, (scatter * survives)[:-1], left=False).float()
+    crossed = scatter[:-1] if target is None else target.double().T @ extended / len(x)
+    solved = torch.linalg.solve(q, crossed * survives, left=False).float()
     return solved[:, :-1], solved[:, -1]
 
 
