@@ -13,6 +13,7 @@ from torch import Tensor
 from graphae.data.encoding import FeatureEncoding
 from graphae.data.graph import Features, Graph
 from graphae.messages import InputError
+from graphae.models.degrees import DegreeFeatures
 from graphae.nn.autoencoder import Batch
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.features import Matrix
@@ -111,7 +112,7 @@ class Inputs:
         structure: Codes for a model that reads them beside `nodes`.
     """
 
-    nodes: ScaledFeatures | StructuralCodes | NoFeatures
+    nodes: ScaledFeatures | StructuralCodes | DegreeFeatures | NoFeatures
     weight_unit: float | None
     directed: bool
     structure: StructuralCodes | None = None
@@ -123,6 +124,8 @@ class Inputs:
             return cls(ScaledFeatures(Scaler.learn(graph.features, scaling), graph.encoding), unit, graph.directed)
         if not structure_width:
             return cls(NoFeatures(), unit, graph.directed)
+        if graph.graph_ids is not None:
+            return cls(DegreeFeatures(), unit, graph.directed)
         codes = structural_codes(adjacency_of(graph.undirected(), device, unit), structure_width)
         return cls(StructuralCodes(graph.keys, codes), unit, graph.directed)
 
@@ -162,7 +165,8 @@ class Inputs:
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
         beside = {name.removeprefix(_STRUCTURE): tensors[name] for name in tensors if name.startswith(_STRUCTURE)}
         kind = StructuralCodes if "codes" in tensors else ScaledFeatures
-        nodes = kind.restore(facts, tensors) if len(tensors) > len(beside) else NoFeatures()
+        unlearned = DegreeFeatures() if facts.get("degrees") else NoFeatures()
+        nodes = kind.restore(facts, tensors) if len(tensors) > len(beside) else unlearned
         return cls(
             nodes, facts["weight_unit"], facts["directed"], StructuralCodes.restore(facts, beside) if beside else None
         )
