@@ -78,9 +78,9 @@ def reconstruction() -> Rows:
 def wholesale() -> Rows:
     """Tables: the wholesale customers.
 
-    `scripts/wholesale.py`: codes 2 wide, and the validation error over ten splits as a multiple of PCA's.
+    `examples/wholesale.py`: codes 2 wide, and the validation error over ten splits as a multiple of PCA's.
     """
-    example = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "wholesale.py"))
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "wholesale.py"))
     spending = example["read_spending"](data_folder() / "tabular" / "wholesale_customers.csv")
     yield ["Model", "Result"]
     for name, ratio in example["errors_beside_pca"](spending).items():

@@ -1,6 +1,6 @@
 """440 customers' spending in two numbers each, beside PCA, and a customer who does not fit.
 
-Usage: python scripts/wholesale.py wholesale_customers.csv
+Usage: python examples/wholesale.py wholesale_customers.csv
 
 The data are Margarida Cardoso's "Wholesale customers", in the UCI Machine Learning Repository.
 """
