@@ -72,12 +72,13 @@ class TrimmedError(CellError):
 
 
 class KLDivergence(nn.Module):
-    """`weight` times the rows' mean KL(posterior || N(0, I))."""
+    """`weight` times the rows' mean KL(posterior || N(0, I)). The weight rises evenly over `warm_up` steps."""
 
-    def __init__(self, weight: float) -> None:
+    def __init__(self, weight: float, warm_up: int = 0) -> None:
         super().__init__()
-        self.weight = weight
+        self.weight, self.warm_up = weight, warm_up
 
     def forward(self, record: Pass) -> Tensor:
         assert record.posterior is not None
-        return gaussian_kl(*record.posterior, self.weight / len(record.code))
+        risen = min(1, (record.input.step + 1) / (self.warm_up + 1))
+        return gaussian_kl(*record.posterior, risen * self.weight / len(record.code))

@@ -2,11 +2,15 @@
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 from torch.nn import functional as F
 
+from graphae.messages import InputError
+
 _WIDEST_EXACT = 512
 _OVERSAMPLING = 16
+_COLUMNS_PER_BLOCK = 512
 
 
 def principal_axes(centred: Tensor, count: int) -> Tensor:
@@ -33,6 +37,23 @@ def marginalised_denoiser(x: Tensor, rate: float, ridge: float, target: Tensor |
     crossed = scatter[:-1] if target is None else target.double().T @ extended / len(x)
     solved = torch.linalg.solve(q, crossed * survives, left=False).float()
     return solved[:, :-1], solved[:, -1]
+
+
+def column_regression(x: sparse.csr_array, ridge: float, device: torch.device | str = "cpu") -> Tensor:
+    """The B with a zero diagonal that minimises |X - XB|^2 + ridge |B|^2: each column from the others (Steck 2019)."""
+    width, by_column = x.shape[1], sparse.csr_array(x.T)
+    square = torch.empty(width, width, device=device)
+    for start in range(0, width, _COLUMNS_PER_BLOCK):
+        block = slice(start, start + _COLUMNS_PER_BLOCK)
+        square[block] = torch.from_numpy((by_column[block] @ x).toarray())
+    square.diagonal().add_(ridge)
+    # LAPACK works in place on a matrix that is stored by columns, as the transpose of this symmetric one is.
+    square, failed = square.T, torch.empty((), dtype=torch.int32, device=device)
+    torch.linalg.cholesky_ex(square, out=(square, failed))
+    if failed:
+        raise InputError(f"ridge={ridge:g} is too small to solve for this graph; raise it")
+    precision = torch.cholesky_inverse(square, out=square).T
+    return precision.div_(-precision.diagonal()).fill_diagonal_(0)
 
 
 def errors_beside_pca(given: np.ndarray, rebuilt: np.ndarray, width: int) -> tuple[float, float]:

@@ -7,13 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from graphae.messages import progress
-from graphae.ops.sparse_rows import at_least, in_blocks, shares
+from graphae.ops.sparse_rows import at_least, in_blocks, scaled, shares, with_values
 
 # A chance below this is not worth keeping.
 RARE = 1 / 300
 
 _MOST_ENTRIES = 1 << 25
 _ENTRIES_PER_BLOCK = 1 << 23
+# A surfer's row has at most this many entries, and so many more for each edge of its node.
+_SURFED, _SURFED_PER_EDGE = 128, 16
 
 
 class Walked(NamedTuple):
@@ -42,12 +44,24 @@ class Walks:
 
     def from_every_node(self, length: int) -> Walked:
         two_steps, visits = [], []
-        blocks = in_blocks(np.arange(len(self.degrees)), self.degrees * np.int64(self.reach), _ENTRIES_PER_BLOCK)
-        for rows in progress(blocks, "walking"):
+        for rows in progress(self._blocks(), "walking"):
             first, second, *later = self.starting_at(rows, length)
             two_steps.append(second)
             visits.append(at_least(sum(later, first + second), RARE))
         return Walked(self.step, sparse.vstack(two_steps, "csr"), sparse.vstack(visits, "csr"))
+
+    def surfed(self, length: int, restart: float) -> sparse.csr_array:
+        """The share of `length` steps spent at each node by a walk that may return to its start (Cao et al. 2016)."""
+        steps = np.arange(length + 1)
+        # A surfer is t steps out after step t if it never returned, and after any later one if it did t steps before.
+        at_start, *worths = ((1 - restart) ** steps * ((steps > 0) + restart * (length - steps)) / length).tolist()
+        starts, parts = sparse.eye_array(len(self.degrees), dtype=np.float32, format="csr") * at_start, []
+        for rows in progress(self._blocks(), "surfing"):
+            walked = zip(worths, self.starting_at(rows, length), strict=True)
+            visits = sum((chances * worth for worth, chances in walked), starts[rows])
+            floors = 1 / (_SURFED + _SURFED_PER_EDGE * self.degrees[rows])
+            parts.append(at_least(visits, floors.repeat(np.diff(visits.indptr))))
+        return sparse.vstack(parts, "csr")
 
     def starting_at(self, rows: np.ndarray, length: int) -> Iterator[sparse.csr_array]:
         """The chances after 1 to `length` steps, a row per start."""
@@ -59,3 +73,18 @@ class Walks:
             floors = least.repeat(np.diff(chances.indptr)) * self.degrees[chances.indices]
             chances = at_least(chances, floors) @ self.step
             yield chances
+
+    def _blocks(self) -> list[np.ndarray]:
+        return in_blocks(np.arange(len(self.degrees)), self.degrees * np.int64(self.reach), _ENTRIES_PER_BLOCK)
+
+
+def with_loops(adjacency: sparse.csr_array) -> sparse.csr_array:
+    """With an edge of weight 1 from each node to itself."""
+    return adjacency + sparse.eye_array(adjacency.shape[0], dtype=adjacency.dtype, format="csr")
+
+
+def positive_pmi(counts: sparse.csr_array) -> sparse.csr_array:
+    """The log of each entry over what its row's and its column's sums would make it, where that is positive."""
+    lifts = scaled(shares(counts), columns=counts.sum() / counts.sum(0).clip(1e-30))
+    lifts = at_least(lifts, 1)
+    return with_values(lifts, np.log(lifts.data))

@@ -1,0 +1,142 @@
+"""From a `Graph` to sparse rows whose columns are nodes that the model knows by id."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from graphae.data.graph import Graph
+from graphae.messages import InputError
+from graphae.models.inputs import Inputs, ScaledFeatures, pack, unpack
+from graphae.nn.sparse_rows import SparseRows
+from graphae.ops.csr import Csr
+from graphae.ops.features import Matrix
+
+_PREFIX = "known."
+_ARRAYS = ("row_numbers", "column_numbers", "counts")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AdjacencyInputs(Inputs):
+    """Adds which nodes are the rows, and which the columns. A node without a training edge is neither.
+
+    Attributes:
+        keys: The training graph's nodes.
+        row_numbers: The row of each of those, or -1.
+        column_numbers: Its column, or -1.
+        counts: How many rows are linked to each column.
+        side_types: The node types of the rows and of the columns, where those differ.
+    """
+
+    keys: pd.Index
+    row_numbers: np.ndarray
+    column_numbers: np.ndarray
+    counts: np.ndarray
+    side_types: list[list[str]] | None
+
+    @classmethod
+    def beside(cls, inputs: Inputs, graph: Graph, two_sided: bool) -> Self:
+        """Args:
+        two_sided: Whether a graph with two sides gives only the first one rows, and only the second columns.
+        """
+        side_types = None
+        if two_sided and graph.has_two_sides and graph.node_types is not None:
+            side_types = [sorted(map(str, pd.unique(graph.node_types[side]))) for side in graph.sides]
+        is_row, is_column = _on_sides(graph, side_types)
+        links = graph.adjacency.sign()
+        per_row, per_column = is_row * (links @ is_column), is_column * (links @ is_row)
+        if not per_row.any():
+            raise InputError(f"{graph.name} has no edges between its two sides to learn from")
+        return cls(
+            **vars(inputs),
+            keys=graph.keys,
+            row_numbers=_numbered(per_row > 0),
+            column_numbers=_numbered(per_column > 0),
+            counts=per_column[per_column > 0].astype(np.int64),
+            side_types=side_types,
+        )
+
+    @property
+    def num_rows(self) -> int:
+        return int(self.row_numbers.max()) + 1
+
+    @property
+    def num_columns(self) -> int:
+        return len(self.counts)
+
+    @property
+    def popularity(self) -> Tensor:
+        return torch.tensor(self.counts)
+
+    def on_sides(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each node is of the rows' type, and whether of the columns'."""
+        return _on_sides(graph, self.side_types)
+
+    def numbers(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's row and its column, or -1."""
+        found = np.arange(graph.num_nodes) if graph.keys is self.keys else self.keys.get_indexer(graph.keys)
+        rows, columns = (np.where(found < 0, -1, known[found]) for known in (self.row_numbers, self.column_numbers))
+        return rows, columns
+
+    def weights(self, graph: Graph) -> sparse.csr_array:
+        """The adjacency, in which the training graph's mean weight is 1."""
+        if graph.weights is None or self.weight_unit is None:
+            return graph.adjacency.sign()
+        return graph.adjacency / self.weight_unit
+
+    def rows(self, graph: Graph, proximities: sparse.csr_array, device: torch.device) -> SparseRows:
+        """A row for every node, from a matrix of the graph's nodes by its nodes."""
+        rows, columns = self.numbers(graph)
+        if (columns < 0).all():
+            raise InputError(
+                f"the model knows nodes by id, such as {self.keys[int(self.column_numbers.argmax())]!r}, "
+                f"but none of {graph.name}'s; read it as the training graph was read, or fit a new model"
+            )
+        entries = proximities.tocoo()
+        kept = (columns[entries.col] >= 0) & self.on_sides(graph)[0][entries.row]
+        ends = entries.row[kept], columns[entries.col[kept]]
+        x = sparse.csr_array((entries.data[kept], ends), shape=(graph.num_nodes, self.num_columns))
+        numbers = torch.tensor(rows, device=device)
+        return SparseRows.of(Csr.from_scipy(x, device), numbers=numbers, row_features=self._features(graph, device))
+
+    def differences(self, graph: Graph) -> Iterator[str]:
+        yield from super().differences(graph)
+        if new := np.count_nonzero(self.on_sides(graph)[1] & ~graph.keys.isin(self.keys)):
+            yield f"without {new:,} of these possible targets, and has learned nothing from the links to them"
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        facts, tensors = super().state()
+        own = {name: torch.tensor(getattr(self, name)) for name in _ARRAYS} | {"ids": pack(self.keys.tolist())}
+        return facts | {"side_types": self.side_types}, tensors | {_PREFIX + name: own[name] for name in own}
+
+    @classmethod
+    def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        inputs = Inputs.restore(facts, {name: tensors[name] for name in tensors if not name.startswith(_PREFIX)})
+        return cls(
+            **vars(inputs),
+            **{name: tensors[_PREFIX + name].numpy() for name in _ARRAYS},
+            keys=pd.Index(unpack(tensors[_PREFIX + "ids"]), dtype=object),
+            side_types=facts["side_types"],
+        )
+
+    def _features(self, graph: Graph, device: torch.device) -> Matrix | None:
+        if not isinstance(self.nodes, ScaledFeatures):
+            return None
+        return self.nodes.scaler.apply(self.nodes.unscaled(graph), device)
+
+
+def _on_sides(graph: Graph, side_types: list[list[str]] | None) -> tuple[np.ndarray, np.ndarray]:
+    if side_types is None or graph.node_types is None:
+        return np.ones(graph.num_nodes, bool), np.ones(graph.num_nodes, bool)
+    numbers, names = pd.factorize(graph.node_types)
+    is_row, is_column = (np.isin(names.astype(str), types)[numbers] for types in side_types)
+    return is_row, is_column
+
+
+def _numbered(chosen: np.ndarray) -> np.ndarray:
+    return np.where(chosen, chosen.cumsum() - 1, -1)

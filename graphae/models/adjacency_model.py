@@ -1,0 +1,124 @@
+"""Graph models that rebuild each node's row of the adjacency, or of a matrix made from it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import Field, PositiveInt
+
+from graphae import data, models, nn, training
+from graphae.models import settings
+from graphae.models.graph_autoencoder import FEWEST_VALIDATION_EDGES, VALIDATION_SHARE
+from graphae.models.graph_model import GraphModel
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    import numpy as np
+    import torch
+    from scipy import sparse
+    from torch import Tensor
+
+Ridge = Annotated[
+    settings.Weight,
+    Field(description="L2 penalty on the parameters, against the sum of the rows' losses."),
+    settings.Between(0.01, 100, log=True),
+]
+Steps = Annotated[PositiveInt, Field(description="The steps among which an epoch deals out the rows.")]
+Patience = Annotated[
+    settings.Patience,
+    Field(description="Stop after this many epochs without better ranks of validation edges; none trains on all."),
+]
+
+
+class AdjacencyModel(GraphModel):
+    """Its network takes `nn.SparseRows`, and has an `nn.RowDecoder` under the name "rows"."""
+
+    abilities = GraphModel.abilities - {"features"} | {"scores pairs"}
+    structure_width = 0
+    # Whether, of two sides, the first alone has rows and the second alone is the columns.
+    two_sided: ClassVar[bool] = False
+
+    def proximities(self, weights: sparse.csr_array) -> sparse.csr_array:
+        """The matrix to rebuild, from the adjacency with a mean weight of 1. Roots keep large counts from ruling."""
+        return weights.sqrt()
+
+    def scorer(self, graph: Any) -> nn.PairScorer:
+        self._require_fitted()
+        scorer = self._rows(self._usable(data.as_graph(graph))).scorer(self.network_)
+        self._finite(scorer.codes)
+        return scorer
+
+    def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.AdjacencyInputs:
+        return models.AdjacencyInputs.beside(super()._learn_inputs(graph, device), graph, self.two_sided)
+
+    def _restore_inputs(self, facts: dict[str, Any], tensors: dict[str, Any]) -> models.AdjacencyInputs:
+        return models.AdjacencyInputs.restore(facts, tensors)
+
+    def _rows(self, graph: data.Graph) -> models.AdjacencyRows:
+        device, inputs = training.pick_device(self.device), self.inputs_
+        assert isinstance(inputs, models.AdjacencyInputs)
+        self.network_.to(device)
+        return models.AdjacencyRows.of(graph, inputs, self.proximities(inputs.weights(graph)), device)
+
+    def _batch(self, graph: data.Graph) -> nn.Batch:
+        return self._rows(graph).batch
+
+    def _graph_codes(self, graph: data.Graph) -> Tensor:
+        return self._finite(self._rows(graph).codes(self.network_))
+
+
+class AdjacencyAutoencoder(AdjacencyModel):
+    """A recipe gives `build`, and its own defaults for these settings."""
+
+    hidden: settings.Hidden = (128,)
+    dim: settings.Dim = 64
+    activation: settings.Activation = "tanh"
+    epochs: settings.Epochs = 100
+    epoch_steps: Steps = 8
+    patience: Patience = None
+    lr: settings.LearningRate = 0.01
+    ridge: Ridge = 1.0
+
+    def row_encoder(
+        self, inputs: models.AdjacencyInputs, outputs: int = 1, activate_code: bool = True, own_vectors: bool = False
+    ) -> nn.SparseRowEncoder:
+        """The encoder that the settings describe. A Gaussian latent needs two `outputs`."""
+        widths = [*self.hidden, outputs * self.dim]
+        first = nn.SparseLayer(inputs.num_columns, widths[0], own_vectors * inputs.num_rows, inputs.width)
+        code_activation = self.activation if activate_code else "none"
+        return nn.SparseRowEncoder(first, nn.Perceptron(widths, self.activation), code_activation)
+
+    def decoder_layers(
+        self, inputs: models.AdjacencyInputs, popular: bool = False
+    ) -> tuple[nn.Perceptron, nn.ColumnLayer]:
+        """The encoder's layers in reverse: the hidden ones, and the last."""
+        widths = [self.dim, *reversed(self.hidden)]
+        last = nn.ColumnLayer(widths[-1], inputs.popularity, popular, inputs.width)
+        return nn.Perceptron(widths, self.activation), last
+
+    def _hold_out(
+        self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
+    ) -> tuple[data.Graph, data.HeldOut | None]:
+        available = VALIDATION_SHARE * graph.asked.sum() if validation is None else len(validation.positives)
+        if self.patience is None or available < FEWEST_VALIDATION_EDGES:
+            return graph, None
+        return data.hold_out(graph, VALIDATION_SHARE, rng) if validation is None else (graph, validation)
+
+    def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
+        rows = self._rows(graph)
+
+        def gain() -> float:
+            assert validation is not None
+            return training.discounted_gain(rows.scorer(self.network_), graph, validation.positives)
+
+        return self._learn_rows(rows.for_training(), None if validation is None else gain, rng)
+
+    def _learn_rows(
+        self, rows: nn.SparseRows, validate: Callable[[], float] | None, rng: np.random.Generator
+    ) -> training.History:
+        batches = training.sparse_row_batches(rows, self.epoch_steps, rng)
+        return training.train(self.network_, batches, self._plan(len(rows.numbers)), validate)
+
+    def _plan(self, num_rows: int) -> training.Plan:
+        return training.Plan(self.epochs, self.lr, "adam", self.ridge / num_rows, "cosine", self.patience)
