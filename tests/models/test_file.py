@@ -37,6 +37,12 @@ def test_version_1_files_give_the_answers_that_they_gave(path):
     np.testing.assert_allclose(model.scorer(graph).score(graph.edges), answers["scores"], atol=1e-2)
 
 
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("rows/*.graphae")), ids=lambda path: path.stem)
+def test_version_1_files_of_row_models_give_the_codes_that_they_gave(path):
+    answers = np.load(path.with_suffix(".npz"))
+    np.testing.assert_allclose(ga.load_model(path).transform(answers["rows"]), answers["codes"], atol=1e-3)
+
+
 @pytest.mark.parametrize(
     "damage",
     [
