@@ -17,6 +17,7 @@ from graphae.cli.links import links
 from graphae.cli.models import fit, models
 from graphae.cli.rows import anomalies, reconstruct
 from graphae.cli.run import run
+from graphae.cli.tuning import tune
 
 app = App(
     name="graphae",
@@ -37,6 +38,7 @@ _COMMANDS: list[Callable[..., None]] = [
     reconstruct,
     fit,
     evaluate,
+    tune,
     info,
     models,
 ]

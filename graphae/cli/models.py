@@ -50,6 +50,7 @@ def models(name: str | None = None, /, *, json: bool = False) -> None:
         json: Print JSON.
     """
     from graphae.models.catalogue import list_models, make_model
+    from graphae.models.settings import spelled
 
     listed = [entry for entry in list_models() if name is None or entry["name"] == make_model(name).name]
     if json:
@@ -59,15 +60,15 @@ def models(name: str | None = None, /, *, json: bool = False) -> None:
     else:
         (entry,) = listed
         print(_purpose(entry), entry["paper"], f"Handles: {', '.join(entry['abilities'])}\n", sep="\n")
-        _print_columns([(key, _spelled(about["default"]), about["help"]) for key, about in entry["settings"].items()])
+        _print_columns([(key, spelled(about["default"]), _help(about)) for key, about in entry["settings"].items()])
 
 
 def _purpose(entry: dict[str, Any]) -> str:
     return entry["summary"] + "".join(f" The default for {task}." for task in entry["default_for"])
 
 
-def _spelled(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value).lower()
+def _help(setting: dict[str, Any]) -> str:
+    return setting["help"] + (f" Tuned within {setting['range']}." if setting["range"] else "")
 
 
 def _print_columns(rows: list[tuple[str, ...]]) -> None:

@@ -32,10 +32,15 @@ def list_models() -> list[dict[str, Any]]:
             "kind": model.kind,
             "summary": (model.__doc__ or "").partition("\n")[0],
             "paper": model.paper,
+            "speciality": model.speciality or None,
             "abilities": sorted(model.abilities),
             "default_for": [task for task, default in (TASK_DEFAULTS | ROW_DEFAULTS).items() if default == name],
             "settings": {
-                setting: {"default": field.default, "help": field.description}
+                setting: {
+                    "default": field.default,
+                    "help": field.description,
+                    "range": str(model.ranges().get(setting, "")) or None,
+                }
                 for setting, field in model.schema().model_fields.items()
             },
         }

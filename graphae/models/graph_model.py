@@ -54,7 +54,7 @@ class GraphModel(Model):
         if not graph.num_edges:
             raise InputError(f"{graph.name} has no edges to learn from")
         device = training.pick_device(self.device)
-        with training.fitting(self.name, self.get_params(), _arrays(graph, validation), device) as rng:
+        with training.fitting(self.name, self.get_params(), arrays_of(graph, validation), device) as rng:
             graph, validation = self._hold_out(replace(graph, labels=None), validation, rng)
             self.inputs_ = self._learn_inputs(graph, device)
             self.network_ = self.build(self.inputs_).to(device)
@@ -145,7 +145,10 @@ class GraphModel(Model):
         return graph if graph.weights is None or self.can("weights") else replace(graph, weights=None)
 
 
-def _arrays(graph: data.Graph, validation: data.HeldOut | None) -> Iterator[Any]:
+def arrays_of(graph: data.Graph, validation: data.HeldOut | None) -> Iterator[Any]:
+    """All that a fit depends on."""
     yield from (graph.key_hashes, graph.side_numbers, graph.edges, graph.directed, graph.weights, graph.features)
+    if graph.edge_types is not None:
+        yield from (graph.edge_types, graph.asked)
     if validation is not None:
         yield from (validation.positives, validation.negatives)

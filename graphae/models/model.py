@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError, create_model
 
 from graphae import nn, training
 from graphae.messages import InputError, unknown
-from graphae.models.settings import Device, Seed
+from graphae.models.settings import Among, Between, Device, Seed
 
 Ability = Literal[
     "scores pairs",
@@ -60,6 +60,18 @@ class Model:
         declared: dict[str, Any] = {field.name: (hints[field.name], field.default) for field in fields(cls)}
         return create_model(cls.__name__, **declared)
 
+    @classmethod
+    def ranges(cls) -> dict[str, Between | Among]:
+        """What `tune` searches. A setting's default is always among its values."""
+        ranges: dict[str, Between | Among] = {}
+        for setting, field in cls.schema().model_fields.items():
+            match [mark for mark in field.metadata if isinstance(mark, Between | Among)]:
+                case [*_, Between() as between]:
+                    ranges[setting] = between
+                case [*_, Among() as among] if among.values:
+                    ranges[setting] = among if field.default in among.values else Among(field.default, *among.values)
+        return ranges
+
     def build(self, inputs: Any) -> "nn.Autoencoder":
         """The untrained network."""
         raise NotImplementedError
@@ -73,6 +85,10 @@ class Model:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def changed_settings(self) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        return {field.name: it for field in fields(self) if (it := getattr(self, field.name)) != field.default}
 
     def set_params(self, **settings: Any) -> Self:
         return self.configure(**settings)
@@ -135,5 +151,5 @@ class Model:
             raise InputError(f"this {self.name} model is not fitted yet; call fit first")
 
     def __repr__(self) -> str:
-        changed = (field.name for field in fields(self) if getattr(self, field.name) != field.default)
-        return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"
+        changed = (f"{setting}={value!r}" for setting, value in self.changed_settings().items())
+        return f"{type(self).__name__}({', '.join(changed)})"

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from graphae.messages import unknown
 
-EncoderName = Literal["gcn", "gat", "sage", "gin", "linear"]
+EncoderName = Literal["gcn", "gat", "sage", "gin", "linear", "hypergraph"]
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,23 @@ class Between:
     high: float
     log: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.low:g}..{self.high:g}"
+
 
 class Among:
     """In a setting's annotation: the values that `tune` tries. With none, it leaves the setting alone."""
 
     def __init__(self, *values: Any) -> None:
         self.values = values
+
+    def __repr__(self) -> str:
+        return "/".join(map(spelled, self.values))
+
+
+def spelled(value: Any) -> str:
+    """A setting's value as it is typed after `--set`."""
+    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value).lower()
 
 
 def _widths(value: Any) -> Any:
@@ -61,20 +72,32 @@ Scaling = Annotated[
         description="Of sparse features. auto: TF-IDF. damped: that of their square roots. sum: rows that sum to 1. "
         "Dense ones become standard columns, except under none."
     ),
+    Among("auto", "damped", "sum"),
 ]
 
-Encoder = Annotated[Any, AfterValidator(_encoder), Field(description="gcn, gat, sage, gin, linear, or any PyG module.")]
-Hidden = Annotated[Widths, Field(description="Widths of the layers before the code.")]
-Dim = Annotated[Width, Field(description="Width of the code; with attention, the total over the heads.")]
+Encoder = Annotated[
+    Any, AfterValidator(_encoder), Field(description="gcn, gat, sage, gin, linear, hypergraph, or any PyG module.")
+]
+Hidden = Annotated[
+    Widths, Field(description="Widths of the layers before the code."), Among((), (64,), (128,), (256,), (512,))
+]
+Dim = Annotated[
+    Width,
+    Field(description="Width of the code; with attention, the total over the heads."),
+    Among(32, 64, 128, 256, 512),
+]
 Heads = Annotated[PositiveInt, Field(description="Attention heads; fewer in a layer that they do not divide.")]
 Activation = Annotated[
     Literal["relu", "prelu", "elu", "selu", "tanh", "sigmoid", "none"],
     Field(description="relu, prelu, elu, selu, tanh, sigmoid or none."),
+    Among("relu", "prelu", "elu", "none"),
 ]
-Dropout = Annotated[Share, Field(description="Dropout on each layer's input.")]
+Dropout = Annotated[Share, Field(description="Dropout on each layer's input."), Between(0, 0.8)]
 AttentionDropout = Annotated[Share, Field(description="Dropout on the attention coefficients.")]
 Decoder = Annotated[Literal["dot", "mlp"], Field(description="dot: the codes' inner product. mlp: a perceptron.")]
-MaskRate = Annotated[float, Field(gt=0, lt=1, description="Share hidden from the encoder at each step.")]
+MaskRate = Annotated[
+    float, Field(gt=0, lt=1, description="Share hidden from the encoder at each step."), Between(0.1, 0.8)
+]
 
 Epochs = Annotated[PositiveInt, Field(description="The most epochs to train.")]
 Patience = Annotated[
@@ -83,8 +106,8 @@ Patience = Annotated[
     Field(description="Stop after this many epochs without a better validation AUC; none trains on every edge."),
 ]
 Optimizer = Annotated[Literal["adam", "sgd", "adagrad"], Field(description="adam, sgd or adagrad.")]
-LearningRate = Annotated[Positive, Field(description="Learning rate.")]
-WeightDecay = Annotated[Weight, Field(description="L2 penalty on the parameters.")]
+LearningRate = Annotated[Positive, Field(description="Learning rate."), Between(3e-4, 3e-2, log=True)]
+WeightDecay = Annotated[Weight, Field(description="L2 penalty on the parameters."), Between(1e-7, 3e-3, log=True)]
 Schedule = Annotated[Literal["constant", "cosine"], Field(description="constant, or cosine decay of the rate.")]
 
 RowScaling = Annotated[
@@ -107,7 +130,7 @@ RowPatience = Annotated[
     NONE_AS_TEXT,
     Field(description="Stop after this many epochs without a lower loss on a tenth of the rows; none trains on all."),
 ]
-BatchSize = Annotated[PositiveInt, Field(description="The most rows in a step.")]
+BatchSize = Annotated[PositiveInt, Field(description="The most rows in a step."), Among(32, 64, 128, 256)]
 Loss = Annotated[Literal["mse", "bce"], Field(description="mse, or bce: cross-entropy, of cells from 0 to 1.")]
 Strength = Annotated[Weight, Field(description="Weight of the penalty.")]
 Beta = Annotated[Weight, Field(description="Weight of the KL term; above 1 it disentangles.")]

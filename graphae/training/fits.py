@@ -28,13 +28,7 @@ class Fit:
 
     @cached_property
     def digest(self) -> str:
-        digest = hashlib.sha256()
-        for array in self.data:
-            for part in _dense_parts(array):
-                digest.update(f"{part.shape} {part.dtype}".encode())
-                for block in np.array_split(part, 1 + part.nbytes // _BYTES_PER_UPDATE):
-                    digest.update(block.tobytes())
-        return digest.hexdigest()
+        return digest(self.data)
 
     def identity(self) -> dict[str, str]:
         return self.settings | {"data": self.digest}
@@ -77,6 +71,17 @@ def decided(**choices: object) -> None:
     """Add to the fit's identity what was chosen from the machine, which another machine may choose otherwise."""
     if fit := current_fit():
         fit.settings.update({name: str(value) for name, value in choices.items()})
+
+
+def digest(arrays: Iterable[Any]) -> str:
+    """A checksum of dense and sparse arrays."""
+    hashed = hashlib.sha256()
+    for array in arrays:
+        for part in _dense_parts(array):
+            hashed.update(f"{part.shape} {part.dtype}".encode())
+            for block in np.array_split(part, 1 + part.nbytes // _BYTES_PER_UPDATE):
+                hashed.update(block.tobytes())
+    return hashed.hexdigest()
 
 
 def _dense_parts(array: Any) -> list[np.ndarray]:

@@ -1,0 +1,82 @@
+"""The command that searches a model's settings."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from graphae.cli.evaluation import LinkOptions
+from graphae.cli.inputs import GraphArgument, GraphOptions, RowKind
+from graphae.cli.options import ModelOptions
+from graphae.messages import InputError, note
+
+
+def tune(
+    task: Literal["links", "clusters", "probe", "reconstruction"],
+    graph: GraphArgument,
+    /,
+    *,
+    trials: int | None = None,
+    seconds: float | None = None,
+    study: Path | None = None,
+    search: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    k: Annotated[int | None, Parameter(name="-k")] = None,
+    kind: RowKind | None = None,
+    seeds: int = 3,
+    json: bool = False,
+    out: Path | None = None,
+    protocol: LinkOptions = LinkOptions(),
+    reading: GraphOptions = GraphOptions(),
+    modelling: ModelOptions = ModelOptions(),
+) -> None:
+    """Search a model's settings without test data or labels, then test the best once.
+
+    Args:
+        task: What the model is for. For links, the first --metric is the criterion; auc by default.
+        trials: The most trials, with those in --study; 30 unless there is --seconds.
+        seconds: No fit of the search starts after this long.
+        study: A file that keeps each trial. The same command goes on from it.
+        search: KEY=LOW..HIGH or KEY=A/B/C, in place of the declared ranges; repeat for more. --set fixes a setting.
+        k: How many clusters; by default it is chosen.
+        kind: For reconstruction: what the input holds. By default the model's kind, or a table.
+        seeds: How many fits the test figure is the mean of.
+        json: Print JSON, with every trial.
+        out: A .graphae file for the best model, fitted on all the data.
+    """
+    from graphae.io.write import check_output
+
+    inputs = [*reading.paths(graph), *modelling.paths()]
+    check_output(out, [*inputs, *filter(None, [study])], [".graphae"])
+    options = {name: value for name, value in (asdict(protocol) | {"k": k}).items() if value is not None}
+    if "metrics" in options:
+        options["metric"] = options["metrics"][0]
+    ranges, settings = dict(map(_range, search)), modelling.given()
+    subject = reading.load_as(graph, modelling.kind(kind) or "table" if task == "reconstruction" else kind)
+    from graphae.tasks import tuning  # imports torch, so after what can be refused
+
+    found = tuning.tune(
+        subject,
+        task,
+        modelling.model,
+        trials=trials,
+        seconds=seconds,
+        study=study,
+        seed=settings.pop("seed"),
+        settings=settings,
+        search=ranges,
+        seeds=seeds,
+        kind=kind,
+        **options,
+    )
+    print(found.render("json" if json else "text"), flush=True)
+    if out is not None:
+        found.model.fit(subject).save(out)
+        note(f"saved {found.model!r} to {out}")
+
+
+def _range(text: str) -> tuple[str, Any]:
+    setting, equals, values = text.partition("=")
+    if not equals:
+        raise InputError(f"--search takes KEY=LOW..HIGH or KEY=A/B/C, such as lr=0.001..0.1, not {text!r}")
+    return setting.strip().replace("-", "_"), tuple(values.split("..")) if ".." in values else values.split("/")
