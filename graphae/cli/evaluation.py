@@ -13,13 +13,15 @@ from graphae.cli.options import SettingOptions
 @Parameter(name="*", group="Protocol for links")
 @dataclass(frozen=True, kw_only=True)
 class LinkOptions:
+    edge_type: Annotated[str | None, Parameter(name="--type")] = None
+    """The type of edge to hide and predict; the others stay as input. By default, links of any type."""
     split: str | None = None
     """random, time, official, or a folder of split files. By default official where there is one, else random."""
     valid: float | None = None
     """The share of the edges to validate on; 0.05 by default."""
     test: float | None = None
     """The share to test on; 0.1 by default."""
-    negatives: Literal["uniform", "degree", "hard"] | None = None
+    negatives: Literal["uniform", "degree", "hard", "reversed"] | None = None
     """What the test edges are ranked against. By default a given split's own negatives, else uniform ones."""
     metrics: Annotated[list[str] | None, Parameter(name="--metric", consume_multiple=True)] = None
     """Any of auc, ap, mrr, hits@K, recall@K, precision@K and ndcg@K."""

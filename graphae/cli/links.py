@@ -18,6 +18,7 @@ def links(
     best: int | None = None,
     pairs: Path | None = None,
     sources: Annotated[list[str] | None, Parameter(name="--for", consume_multiple=True)] = None,
+    edge_type: Annotated[str | None, Parameter(name="--type")] = None,
     out: Path | None = None,
     reading: GraphOptions = GraphOptions(),
     modelling: ModelOptions = ModelOptions(),
@@ -29,6 +30,7 @@ def links(
         best: How many overall, each pair once.
         pairs: A table of source and target ids to score, in its order.
         sources: The ids to predict for; by default, all.
+        edge_type: The type of edge to predict, with the others as context. By default, a link of any type.
         out: .csv, .tsv, .parquet, .jsonl or .xlsx. By default, CSV on standard output.
     """
     from graphae.io.read import read_pairs
@@ -41,6 +43,6 @@ def links(
     from graphae.tasks.links import link_tables, score_links  # imports torch, so after what can be refused
 
     if pairs is None:
-        write_parts(link_tables(loaded, top, best=best, sources=sources, model=model), out)
+        write_parts(link_tables(loaded, top, best=best, sources=sources, edge_type=edge_type, model=model), out)
     else:
-        write_table(score_links(loaded, read_pairs(pairs, loaded), model=model), out)
+        write_table(score_links(loaded, read_pairs(pairs, loaded), edge_type=edge_type, model=model), out)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from graphae.data.convert import pair_rows
 from graphae.data.graph import Graph
 from graphae.data.splits import LinkSplit, given_split
 from graphae.io.read import read_pairs
@@ -21,13 +22,16 @@ def save_split(split: LinkSplit, folder: str | PathLike[str]) -> None:
     folder = Path(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already, and a split never replaces one; choose another folder")
-    parts = {"train": split.train.edges}
+    graph = split.train
+    parts = {"train": graph.edges[graph.asked]}
     for name, held in (("valid", split.valid), ("test", split.test)):
         if held is not None:
             own = "_own" if held.negatives.ndim == 3 else ""
             parts |= {name: held.positives, f"{name}{own}_negatives": held.negatives.reshape(-1, 2)}
     for name, pairs in parts.items():
-        write_table(pd.DataFrame(split.train.ids[pairs], columns=["source", "target"]), folder / f"{name}.csv")
+        table = pd.DataFrame(graph.pair_identity(pairs))
+        implied = ["source_type", "target_type"] if graph.bipartite else []
+        write_table(table.drop(columns=implied), folder / f"{name}.csv")
 
 
 def load_split(graph: Graph, folder: str | PathLike[str], seed: int = 0) -> LinkSplit:
@@ -45,7 +49,7 @@ def load_split(graph: Graph, folder: str | PathLike[str], seed: int = 0) -> Link
             raise InputError(f"{path} is no part of a split; rename or move it ({unknown('part', name, PARTS)})")
     if "test" not in files:
         raise InputError(f"{folder} holds no test edges; put them in {folder / 'test.csv'}")
-    parts = {name: graph.rows_of_pairs(read_pairs(path, graph)) for name, path in files.items() if name in PARTS}
+    parts = {name: pair_rows(graph, read_pairs(path, graph)) for name, path in files.items() if name in PARTS}
     if (own := parts.pop("test_own_negatives", None)) is not None:
         if len(own) % len(parts["test"]):
             raise InputError(f"{files['test_own_negatives']} must list equally many pairs for each test edge")

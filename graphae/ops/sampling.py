@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphae.messages import InputError
+from graphae.ops.pair_space import PairSpace
 
 # The filter has this many slots per edge, so about one non-edge in as many needs the exact look-up.
 _SLOTS_PER_EDGE = 16
@@ -53,20 +54,14 @@ class EdgeSet:
 
 
 class NonEdges:
-    """The pairs from `sides[0]` to `sides[1]` that are neither edges nor self-pairs.
+    """The pairs of a space that are none of these distinct edges."""
 
-    The sides are the same rows, or disjoint as in a bipartite graph.
-    """
-
-    def __init__(self, edges: EdgeSet, sides: tuple[np.ndarray, np.ndarray]) -> None:
-        self.edges, self.sides = edges, sides
-        starts, ends = map(len, sides)
-        self._one_sided = starts == ends == edges.num_nodes
-        pairs = starts * ends - (starts if self._one_sided else 0)
-        if self._one_sided and not edges.directed:
-            pairs //= 2
-        self.count = pairs - len(edges)
-        self._free_share = self.count / max(pairs, 1)
+    def __init__(self, edges: np.ndarray, space: PairSpace) -> None:
+        self.space = space
+        within = edges if space.is_everything else edges[space.allows(edges)]
+        self.edges = EdgeSet(within, len(space.kinds), space.directed)
+        self.count = space.count - len(within)
+        self._free_share = self.count / max(space.count, 1)
         self._listed = self._list() if self._free_share < _CROWDED else None
 
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -76,8 +71,8 @@ class NonEdges:
         if self._listed is not None:
             return self._listed[rng.integers(len(self._listed), size=size)]
         # Spare draws replace the rejected ones, so that one round is nearly always enough.
-        pairs = self._draw(size + _SPARE_DRAWS + int(2 * size * (1 / self._free_share - 1)), rng)
-        free = self.are_free(pairs)
+        pairs = self.space.draw(size + _SPARE_DRAWS + int(2 * size * (1 / self._free_share - 1)), rng)
+        free = self._are_unlinked(pairs)
         rejected, spares = np.flatnonzero(~free[:size]), pairs[size:][free[size:]]
         pairs[rejected] = spares[: len(rejected)] if len(spares) >= len(rejected) else self.sample(len(rejected), rng)
         return pairs[:size]
@@ -94,13 +89,11 @@ class NonEdges:
             pairs = np.concatenate([pairs, self.sample(size, rng)])
 
     def are_free(self, pairs: np.ndarray) -> np.ndarray:
+        return self.space.allows(pairs) & self._are_unlinked(pairs)
+
+    def _are_unlinked(self, pairs: np.ndarray) -> np.ndarray:
         return (pairs[:, 0] != pairs[:, 1]) & ~self.edges.contains(pairs)
 
-    def _draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        if self._one_sided:
-            return rng.integers(self.edges.num_nodes, size=(2, size)).T
-        return np.stack([rng.choice(side, size) for side in self.sides], axis=1)
-
     def _list(self) -> np.ndarray:
-        pairs = np.stack(np.meshgrid(*self.sides, indexing="ij"), axis=-1).reshape(-1, 2)
-        return pairs[self.are_free(pairs)]
+        pairs = self.space.oriented(self.space.listed(np.arange(self.edges.num_nodes)))
+        return pairs[self._are_unlinked(pairs)]

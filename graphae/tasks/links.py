@@ -11,11 +11,13 @@ from graphae.data.graph import Graph
 from graphae.data.splits import non_edges
 from graphae.messages import InputError, note, progress
 from graphae.nn.scorers import PairScorer
+from graphae.tasks.candidates import OpenPairs
 from graphae.tasks.choice import ModelChoice, fitted_model
 from graphae.tasks.ranking import best_links, is_exact, top_links
 from graphae.tasks.reasons import reasons
 
 _LINKS_PER_PART = 1 << 21
+_TYPES_LISTED = 8
 
 
 def predict_links(
@@ -24,6 +26,7 @@ def predict_links(
     *,
     best: int | None = None,
     sources: Iterable[Any] | None = None,
+    edge_type: str | None = None,
     model: ModelChoice = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
@@ -33,8 +36,10 @@ def predict_links(
         top: How many for each node; 10 unless `best` is given.
         best: How many overall, each pair once.
         sources: The ids to predict for; by default, all.
+        edge_type: The type of edge to predict, with the others as context; by default, a link of any type.
     """
-    return pd.concat(link_tables(graph, top, best=best, sources=sources, model=model, seed=seed), ignore_index=True)
+    tables = link_tables(graph, top, best=best, sources=sources, edge_type=edge_type, model=model, seed=seed)
+    return pd.concat(tables, ignore_index=True)
 
 
 def link_tables(
@@ -43,11 +48,12 @@ def link_tables(
     *,
     best: int | None = None,
     sources: Iterable[Any] | None = None,
+    edge_type: str | None = None,
     model: ModelChoice = None,
     seed: int | None = None,
 ) -> Iterator[pd.DataFrame]:
     """`predict_links` in parts, each spelled out only when it is wanted."""
-    graph = as_graph(graph)
+    graph = about_links(graph, edge_type)
     if top is not None and best is not None:
         raise InputError("ask for `top` or for `best`, not both")
     count = next(count for count in (top, best, 10) if count is not None)
@@ -60,19 +66,32 @@ def link_tables(
     rows = graph.sides[0] if sources is None else np.unique(graph.rows_at(0, sources))
     if not len(rows):
         raise InputError("`sources` is empty; name at least one node, or leave it out for all")
-    scorer = _scorer(graph, model, seed)
-    if not is_exact(scorer, graph, rows, count if best is None else 1):
+    scorer, wanted = _scorer(graph, model, seed), OpenPairs(graph)
+    if not is_exact(scorer, wanted, rows, count if best is None else 1):
         note("too many pairs to score them all, so each node's links are the best of a shortlist")
-    links = (top_links if best is None else best_links)(scorer, graph, rows, count)
+    links = (top_links if best is None else best_links)(scorer, wanted, rows, count)
     parts = np.array_split(np.arange(len(links.scores)), 1 + len(links.scores) // _LINKS_PER_PART)
     return (_table(graph, *links.take(part)) for part in progress(parts, "explaining"))
 
 
-def score_links(graph: Any, pairs: Any, *, model: ModelChoice = None, seed: int | None = None) -> pd.DataFrame:
+def score_links(
+    graph: Any, pairs: Any, *, edge_type: str | None = None, model: ModelChoice = None, seed: int | None = None
+) -> pd.DataFrame:
     """The same columns for each of the n x 2 ids, in their order. A score ranks; it is no probability."""
-    graph = as_graph(graph)
+    graph = about_links(graph, edge_type)
     rows = pair_rows(graph, pairs)
     return _table(graph, rows, _scorer(graph, model, seed).score(rows))
+
+
+def about_links(graph: Any, edge_type: str | None) -> Graph:
+    """The graph, asking for this type of edge if one is given."""
+    graph = as_graph(graph)
+    if edge_type is not None:
+        return graph.asking(str(edge_type))
+    if graph.link_type is None and len(names := graph.edge_type_names) > 1:
+        listed = ", ".join(names[:_TYPES_LISTED]) + ", ..." * (len(names) > _TYPES_LISTED)
+        note(f"links: of any type, since none is chosen; --type (edge_type=) takes {listed}")
+    return graph
 
 
 def _scorer(graph: Graph, choice: ModelChoice, seed: int | None) -> PairScorer:
@@ -83,8 +102,7 @@ def _scorer(graph: Graph, choice: ModelChoice, seed: int | None) -> PairScorer:
 
 
 def _table(graph: Graph, pairs: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
-    table = pd.DataFrame({"source": graph.ids[pairs[:, 0]], "target": graph.ids[pairs[:, 1]], "score": scores})
-    table["reason"] = reasons(graph, pairs)
-    if graph.bipartite and graph.node_types is not None:
-        table["source_type"], table["target_type"] = graph.node_types[pairs.T]
+    table = pd.DataFrame(graph.pair_identity(pairs))
+    table.insert(2, "score", scores)
+    table.insert(3, "reason", reasons(graph, pairs))
     return table

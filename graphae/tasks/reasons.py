@@ -27,8 +27,10 @@ def reasons(graph: Graph, pairs: np.ndarray) -> np.ndarray:
     shared, examples = _shared_neighbours(links, pairs)
     distant = shared == 0
     linked, reversed_ = (entries_at(graph.adjacency, ends) > 0 for ends in (pairs, pairs[:, ::-1]))
+    asked = linked if graph.link_type is None else entries_at(graph.view(graph.link_type).adjacency, pairs) > 0
     clauses = {
-        "linked already": linked,
+        "linked already": asked,
+        "linked by another type": linked & ~asked,
         "linked the other way": reversed_ & ~linked,
         "their neighbours are linked": distant & ~linked & ~reversed_ & _have_linked_neighbours(links, pairs, distant),
         "similar features": _have_similar_features(graph, pairs),
@@ -38,8 +40,9 @@ def reasons(graph: Graph, pairs: np.ndarray) -> np.ndarray:
     # Many pairs have the same reason, so each is worded once.
     sizes = 1 + shared.max(initial=0), graph.num_nodes, 1 << len(clauses)
     kind_of_pair, kinds = pd.factorize(np.ravel_multi_index((shared, examples, flags), sizes))
+    names = graph.ids if graph.node_types is None else graph.keys
     texts = [
-        _worded(count, graph.ids[example], [text for place, text in enumerate(clauses) if flag >> place & 1])
+        _worded(count, names[example], [text for place, text in enumerate(clauses) if flag >> place & 1])
         for count, example, flag in zip(*(part.tolist() for part in np.unravel_index(kinds, sizes)), strict=True)
     ]
     return np.array(texts, dtype=object)[kind_of_pair]

@@ -126,10 +126,9 @@ class _Noise:
 
     def __init__(self, free: NonEdges, nearby: sparse.csr_array) -> None:
         self.free = free
-        if len(free.sides[0]) < nearby.shape[0]:
-            starts = np.zeros(nearby.shape[0], bool)
-            starts[free.sides[0]] = True
-            nearby = selected(nearby, starts.repeat(np.diff(nearby.indptr)) & ~starts[nearby.indices])
+        if not free.space.is_everything:
+            pairs = np.stack(nearby.tocoo().coords, axis=1)
+            nearby = selected(nearby, free.space.allows(pairs) & (free.space.oriented(pairs) == pairs).all(1))
         self.nearby = with_values(nearby, np.ones(nearby.nnz, np.float32))
 
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:

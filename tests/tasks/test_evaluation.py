@@ -139,13 +139,13 @@ def test_a_split_that_leaks_is_refused(tmp_path):
 def test_degree_matched_negatives_take_away_popularitys_edge():
     graph = ga.as_graph(nx.barabasi_albert_graph(2000, 3, seed=0))
     split, score = ga.split_links(graph), heuristics.popularity(graph).score
-    matched = negatives.draw("degree", split, np.random.default_rng(0))
+    matched = negatives.draw("degree", split, np.random.default_rng(0)).negatives
     assert np.median(score(matched)) > 2 * np.median(score(split.test.negatives))
 
 
 def test_hard_negatives_share_an_end_and_are_the_nearest():
     split = ga.split_links(communities(per_block=400, features=False), test=0.01)
-    hard = negatives.draw("hard", split, np.random.default_rng(0))
+    hard = negatives.draw("hard", split, np.random.default_rng(0)).negatives
     assert hard.shape == (len(split.test.positives), 500, 2)
     assert (hard == split.test.positives[:, None]).any(2).all()
     assert (hard[..., 0] // 400 == hard[..., 1] // 400).mean() > 0.8

@@ -18,12 +18,14 @@ from graphae.models.graph_model import GraphModel
 from graphae.nn.scorers import FunctionScorer, PairScorer
 from graphae.ops import ranking
 from graphae.ops.sampling import EdgeSet
+from graphae.tasks.candidates import OpenPairs
 from graphae.tasks.evaluation import heuristics, negatives
 from graphae.tasks.evaluation.benchmark import Baseline, Benchmark, Trial, fresh
+from graphae.tasks.links import about_links
 from graphae.tasks.ranking import top_links
 
 METRICS = ("auc", "ap", "hits@20", "mrr", "recall@10", "precision@10")
-NEGATIVES = ("uniform", "degree", "hard")
+NEGATIVES = ("uniform", "degree", "hard", "reversed")
 # Recall, precision and NDCG rank every candidate for each node asked, so on a large graph a sample is asked.
 MOST_NODES_ASKED = 2000
 
@@ -39,11 +41,12 @@ class LinkBenchmark(Benchmark):
     """The options of `evaluate(graph, "links", ...)`.
 
     Attributes:
+        edge_type: The type of edge to hide and predict; the others stay as input. By default, links of any type.
         split: "random", "time", "official", a folder of split files, or a `LinkSplit`. By default the data set's
             official split if it has one, else random.
         valid: The share of the edges to validate on, in a random or time split.
         test: The share to test on.
-        negatives: "uniform", "degree" or "hard". By default a given split's own, else uniform.
+        negatives: "uniform", "degree", "hard" or "reversed". By default a given split's own, else uniform.
         metrics: Any of auc, ap, mrr, hits@K, recall@K, precision@K and ndcg@K.
         with_validation: Whether the validation edges join the input when the test edges are scored.
         save_splits: A folder to write each seed's split to.
@@ -52,6 +55,7 @@ class LinkBenchmark(Benchmark):
     task = "links"
     own_method = "score_pairs"
 
+    edge_type: str | None = None
     split: str | PathLike[str] | LinkSplit | None = None
     valid: float = 0.05
     test: float = 0.10
@@ -61,6 +65,9 @@ class LinkBenchmark(Benchmark):
     save_splits: str | PathLike[str] | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.split, LinkSplit) and self.edge_type is None:
+            self.edge_type = self.graph.link_type or self.split.train.link_type
+        self.graph = about_links(self.graph, self.edge_type)
         self.split = self.split or ("official" if self.graph.link_split else "random")
         self.metrics = [
             metric.lower() for metric in ([self.metrics] if isinstance(self.metrics, str) else self.metrics)
@@ -77,18 +84,22 @@ class LinkBenchmark(Benchmark):
         if isinstance(self.split, LinkSplit):
             if not self.split.train.keys.equals(self.graph.keys):
                 raise InputError(f"the split has other nodes than {self.graph.name}; split that graph")
+            if self.split.train.link_type != self.graph.link_type:
+                raise InputError(f"the split is not of that edge type; split graph.asking({self.graph.link_type!r})")
             self.split.refuse_leaks("the split")
         self._sizes: dict[str, int] = {}
 
     def baselines(self) -> dict[str, Baseline]:
         local = [heuristics.common_neighbours, heuristics.adamic_adar, heuristics.resource_allocation]
-        chosen = [heuristics.popularity] if self.graph.bipartite else local
+        chosen = [] if self.graph.has_two_sides else local
+        chosen += [] if self.graph.node_types is None else [heuristics.popularity]
         chosen += [heuristics.feature_cosine] if self.graph.num_features else []
         return {heuristic.__name__.replace("_", "-"): Baseline(heuristic) for heuristic in chosen}
 
     def protocol(self, contenders: Mapping[str, Any]) -> dict[str, Any]:
         drawn = self.split in ("random", "time")
         return super().protocol(contenders) | {
+            **({} if self.graph.link_type is None else {"edge_type": self.graph.link_type}),
             "split": "given" if isinstance(self.split, LinkSplit) else str(self.split),
             **self._sizes,
             "negatives": self.negatives or ("uniform" if drawn else "as given, else uniform"),
@@ -102,16 +113,19 @@ class LinkBenchmark(Benchmark):
     def trial(self, seed: int) -> Trial:
         # A stream of its own, since the split and the models draw from the seed too.
         rng = np.random.default_rng([seed, 1])
-        split = self._split(seed, rng)
+        split = self._split(seed)
+        hidden = split.test.positives
+        if self.negatives is not None and not (self.negatives == "uniform" and self.split in ("random", "time")):
+            split = replace(split, test=negatives.draw(self.negatives, split, rng))
         if self.save_splits is not None:
             save_split(split, Path(self.save_splits) / f"seed-{seed}")
         train = replace(split.train, labels=None, link_split={})
         validated = split.valid.positives if split.valid else np.empty((0, 2), np.int64)
         known = replace(with_pairs(self.graph, np.concatenate([train.edges, validated])), labels=None, link_split={})
         shown = known if self.with_validation else train
-        among_all = _AmongAll(known, split.test.positives, rng)
+        among_all = _AmongAll(known, hidden, rng)
         self._sizes = {
-            "train_edges": train.num_edges,
+            "train_edges": int(train.asked.sum()),
             "valid_edges": len(validated),
             "test_edges": len(split.test.positives),
         }
@@ -141,18 +155,14 @@ class LinkBenchmark(Benchmark):
                 measured |= among_all.measure(scorer, int(k))
         return {metric: measured[metric] for metric in self.metrics}
 
-    def _split(self, seed: int, rng: np.random.Generator) -> LinkSplit:
+    def _split(self, seed: int) -> LinkSplit:
         if isinstance(self.split, LinkSplit):
-            split = self.split
-        elif self.split == "official":
-            split = given_split(self.graph, self.graph.link_split, seed)
-        elif self.split in ("random", "time"):
-            split = split_links(self.graph, self.valid, self.test, str(self.split), seed)
-        else:
-            split = load_split(self.graph, str(self.split), seed)
-        if self.negatives is None or (self.negatives == "uniform" and self.split in ("random", "time")):
-            return split
-        return replace(split, test=HeldOut(split.test.positives, negatives.draw(self.negatives, split, rng)))
+            return self.split
+        if self.split == "official":
+            return given_split(self.graph, self.graph.link_split, seed)
+        if self.split in ("random", "time"):
+            return split_links(self.graph, self.valid, self.test, str(self.split), seed)
+        return load_split(self.graph, str(self.split), seed)
 
 
 class _AmongAll:
@@ -160,12 +170,12 @@ class _AmongAll:
 
     def __init__(self, known: Graph, hidden: np.ndarray, rng: np.random.Generator) -> None:
         self._known, self._hidden = known, EdgeSet(hidden, known.num_nodes, known.directed)
-        sources = hidden[:, 0] if known.directed or known.bipartite else hidden.ravel()
+        sources = hidden[:, 0] if known.directed or known.has_two_sides else hidden.ravel()
         self._asked = np.sort(rng.permutation(np.unique(sources))[:MOST_NODES_ASKED])
         self._findable = np.bincount(sources)[self._asked]
 
     def measure(self, scorer: PairScorer, k: int) -> dict[str, float]:
-        pairs, _ = top_links(scorer, self._known, self._asked, k)
+        pairs, _ = top_links(scorer, OpenPairs(self._known, any_type=True), self._asked, k)
         sources = pairs[:, 0]
         hits = np.zeros((len(self._asked), min(k, self._known.num_nodes)), bool)
         places = np.arange(len(pairs)) - sources.searchsorted(sources)
@@ -179,7 +189,7 @@ class _AmongAll:
 
 def _scorer(contender: Any, seed: int, train: Graph, valid: HeldOut | None, shown: Graph) -> PairScorer:
     if isinstance(contender, Baseline):
-        return contender.answer(shown)
+        return contender.answer(shown if shown.link_type is None else shown.view(shown.link_type))
     model = fresh(contender, seed)
     if isinstance(model, GraphModel):
         return model.fit(train, valid).scorer(shown)

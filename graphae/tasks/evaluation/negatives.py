@@ -5,11 +5,11 @@ import torch
 from torch import Tensor
 
 from graphae.data.graph import Graph
-from graphae.data.splits import LinkSplit, non_edges
+from graphae.data.splits import HeldOut, LinkSplit, non_edges
 from graphae.messages import InputError
 from graphae.models.inputs import adjacency_of
+from graphae.tasks.candidates import OpenPairs
 from graphae.tasks.evaluation.heuristics import feature_cosine, resource_allocation
-from graphae.tasks.ranking import rule_out_known
 
 HARD_PER_END = 250
 _MATCHING_ROUNDS = 100
@@ -18,21 +18,38 @@ _RESTART = 0.15
 _PAGERANK_STEPS = 10
 
 
-def draw(kind: str, split: LinkSplit, rng: np.random.Generator) -> np.ndarray:
+def draw(kind: str, split: LinkSplit, rng: np.random.Generator) -> HeldOut:
+    """The test edges, with negatives of this kind."""
     whole, positives = split.whole(), split.test.positives
+    if kind == "reversed":
+        return reversals(whole, positives)
     if kind == "hard":
-        return hard(split.train, whole, positives, rng)
+        return HeldOut(positives, hard(split.train, whole, positives, rng))
     if kind == "degree":
-        return degree_matched(whole, len(positives), rng)
-    return non_edges(whole).sample_distinct(len(positives), rng)
+        return HeldOut(positives, degree_matched(whole, len(positives), rng))
+    return HeldOut(positives, non_edges(whole, any_type=True).sample_distinct(len(positives), rng))
+
+
+def reversals(whole: Graph, positives: np.ndarray) -> HeldOut:
+    """The positives that run one way only, against themselves turned round (Salha et al. 2019)."""
+    if not whole.directed:
+        raise InputError(f"reversed negatives test direction, and {whole.name} is undirected; read it with --directed")
+    one_way = positives[non_edges(whole, any_type=True).are_free(positives[:, ::-1])]
+    if not len(one_way):
+        raise InputError(f"no test edge of {whole.name} could run the other way and does not; use uniform negatives")
+    return HeldOut(one_way, one_way[:, ::-1].copy())
 
 
 def degree_matched(whole: Graph, count: int, rng: np.random.Generator) -> np.ndarray:
     """Non-edges whose ends are drawn in proportion to their degree, as an edge's are."""
-    free, found = non_edges(whole), np.empty((0, 2), np.int64)
-    ends = whole.edges.T if whole.directed or whole.bipartite else [whole.edges.ravel()] * 2
+    free, found, edges = non_edges(whole, any_type=True), np.empty((0, 2), np.int64), whole.edges[whole.asked]
+    sources, targets = edges.T if whole.directed or whole.has_two_sides else [edges.ravel()] * 2
+    targets = targets[np.argsort(whole.graph_numbers[targets], kind="stable")]
+    sizes = np.bincount(whole.graph_numbers[targets], minlength=len(whole.graph_names))
     for _ in range(_MATCHING_ROUNDS):
-        drawn = np.stack([rng.choice(nodes, count) for nodes in ends], axis=1)
+        starts = rng.choice(sources, count)
+        graphs = whole.graph_numbers[starts]
+        drawn = np.stack([starts, targets[(sizes.cumsum() - sizes)[graphs] + rng.integers(sizes[graphs])]], axis=1)
         found = np.concatenate([found, drawn[free.are_free(drawn)]])
         if len(found) >= count:
             return found[:count]
@@ -47,8 +64,10 @@ def hard(train: Graph, whole: Graph, positives: np.ndarray, rng: np.random.Gener
     """
     train, whole = train.undirected(), whole.undirected()
     nodes, places = np.unique(positives, return_inverse=True)
-    choices = min(map(len, whole.sides)) - (not whole.bipartite)
-    count = min(HARD_PER_END, int(choices - whole.degrees[nodes].max()))
+    wanted = OpenPairs(whole, any_type=True)
+    taken = np.bincount(whole.edges[wanted.space.allows(whole.edges)].ravel(), minlength=whole.num_nodes)[nodes]
+    choices = wanted.space.choices(nodes) - wanted.space.allows(np.c_[nodes, nodes])
+    count = min(HARD_PER_END, int((choices - taken).min()))
     if count < 1:
         raise InputError(f"a test node of {whole.name} is linked to all it could be; use uniform negatives")
     scorers = [resource_allocation(train)] + ([feature_cosine(train)] if train.num_features else [])
@@ -61,9 +80,9 @@ def hard(train: Graph, whole: Graph, positives: np.ndarray, rng: np.random.Gener
         for _ in range(_PAGERANK_STEPS):
             visits = start.add(walk @ visits, alpha=1 - _RESTART)
         # Ranks are counted upward from 1 here, so that the random fill, below 1, comes after all of them.
-        merit = rule_out_known(torch.from_numpy(rng.random((len(rows), train.num_nodes), np.float32)), whole, rows)
+        merit = wanted.rule_out_others(torch.from_numpy(rng.random((len(rows), train.num_nodes), np.float32)), rows)
         for scores in [visits.T.contiguous(), *(scorer.block(rows) for scorer in scorers)]:
-            best, targets = rule_out_known(scores, whole, rows).topk(count)
+            best, targets = wanted.rule_out_others(scores, rows).topk(count)
             merit.scatter_reduce_(1, targets, torch.where(best > 0, torch.arange(count, 0.0, -1), -torch.inf), "amax")
         return merit.topk(count).indices
 
