@@ -113,7 +113,7 @@ class LinkBenchmark(Benchmark):
     def trial(self, seed: int) -> Trial:
         # A stream of its own, since the split and the models draw from the seed too.
         rng = np.random.default_rng([seed, 1])
-        split = self._split(seed)
+        split = self.split_of(seed)
         hidden = split.test.positives
         if self.negatives is not None and not (self.negatives == "uniform" and self.split in ("random", "time")):
             split = replace(split, test=negatives.draw(self.negatives, split, rng))
@@ -155,7 +155,8 @@ class LinkBenchmark(Benchmark):
                 measured |= among_all.measure(scorer, int(k))
         return {metric: measured[metric] for metric in self.metrics}
 
-    def _split(self, seed: int) -> LinkSplit:
+    def split_of(self, seed: int) -> LinkSplit:
+        """The split of that seed's trial, before any negatives are drawn anew."""
         if isinstance(self.split, LinkSplit):
             return self.split
         if self.split == "official":
