@@ -55,7 +55,10 @@ class Search:
     def _try(self, study: optuna.Study, number: int, deadline: float) -> None:
         # Seeded by the trial's number, so that a resumed search tries what an unbroken one would.
         study.sampler = optuna.samplers.TPESampler(
-            n_startup_trials=_RANDOM_TRIALS, multivariate=True, seed=(self.seed * 100_003 + number) % 2**32
+            n_startup_trials=_RANDOM_TRIALS,
+            multivariate=True,
+            constant_liar=False,  # an interrupted trial stays in the file as running
+            seed=(self.seed * 100_003 + number) % 2**32,
         )
         space = {name: _distribution(within, getattr(self.model, name)) for name, within in self.ranges.items()}
         if not number:
