@@ -6,7 +6,13 @@ import graphae.models.recipes  # noqa: F401  (fills the catalogue)
 from graphae.messages import unknown
 from graphae.models.model import CATALOGUE, Model
 
-TASK_DEFAULTS = {"links": "pairgae", "clusters": "clustergae", "embeddings": "smoothgae"}
+TASK_DEFAULTS = {
+    "links": "pairgae",
+    "clusters": "clustergae",
+    "embeddings": "smoothgae",
+    "whole graphs": "graphmae",
+    "anomalies": "oddgae",
+}
 # By kind and task, or else by kind.
 ROW_DEFAULTS = {
     "table": "ae",

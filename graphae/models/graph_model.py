@@ -150,5 +150,7 @@ def arrays_of(graph: data.Graph, validation: data.HeldOut | None) -> Iterator[An
     yield from (graph.key_hashes, graph.side_numbers, graph.edges, graph.directed, graph.weights, graph.features)
     if graph.edge_types is not None:
         yield from (graph.edge_types, graph.asked)
+    if graph.graph_ids is not None:
+        yield graph.graph_numbers
     if validation is not None:
         yield from (validation.positives, validation.negatives)
