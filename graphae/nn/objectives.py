@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -28,6 +29,14 @@ class Objective(nn.Module, ABC):
 
     def forward(self, record: Pass) -> Tensor:
         return self.rows(record).mean() * self.weight
+
+
+class Sign(Objective):
+    """An objective with a row per node, which is higher for a stranger node: in its features or in its links."""
+
+    about: ClassVar[Literal["features", "links"]]
+    # What a high value says of a node, for the user.
+    reason: ClassVar[str]
 
 
 class EdgeCrossEntropy(nn.Module):
