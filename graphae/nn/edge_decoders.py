@@ -32,6 +32,10 @@ class EdgeDecoder(nn.Module, ABC):
         ends = torch.cartesian_prod(rows, torch.arange(len(codes), device=codes.device)).T
         return self.score(codes, Pairs(ends, len(codes))).view(len(rows), -1)
 
+    def landmarks(self, codes: Tensor) -> Tensor:
+        """The part of the codes in which a node's likely partners are near it."""
+        return codes
+
     def forward(self, record: Pass) -> EdgeLogits:
         positives, negatives = record.visible.positives, record.visible.negatives
         assert positives is not None

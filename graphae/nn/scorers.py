@@ -51,7 +51,7 @@ class CodeScorer:
 
     @property
     def landmarks(self) -> list[Tensor]:
-        return [self.codes]
+        return [self.decoder.landmarks(self.codes)]
 
     @torch.no_grad()
     def score(self, pairs: np.ndarray) -> np.ndarray:
