@@ -25,6 +25,7 @@ class Batch:
         structure: Structural codes, for a model that reads them beside `x`.
         known: Which cells of `x` are neither missing nor padding, or None for all.
         labels: For a semi-supervised model, a class number per row, or -1.
+        views: For a model that tells edge types apart, the same nodes with each type's edges.
     """
 
     x: Features
@@ -36,6 +37,7 @@ class Batch:
     structure: Tensor | None = None
     known: Tensor | None = None
     labels: Tensor | None = None
+    views: tuple["Batch", ...] = ()
 
     @property
     def features(self) -> Matrix:

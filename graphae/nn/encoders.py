@@ -13,7 +13,7 @@ from torch_geometric.nn import MessagePassing
 
 from graphae.messages import InputError
 from graphae.nn.autoencoder import Pass
-from graphae.nn.layers import GATEConv, GINConv, SAGEConv, SparseGATConv, SparseGCNConv
+from graphae.nn.layers import GATEConv, GINConv, HyperedgeConv, SAGEConv, SparseGATConv, SparseGCNConv
 from graphae.nn.perceptron import ACTIVATIONS
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.features import Features, drop, to_dense
@@ -41,6 +41,7 @@ def graph_layers(
         "gat": attend,
         "sage": SAGEConv,
         "gin": GINConv,
+        "hypergraph": HyperedgeConv,
     }
     return [kinds[kind](before, after) for before, after in pairwise(widths)]
 

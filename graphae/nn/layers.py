@@ -5,10 +5,12 @@ import torch_geometric.nn as pyg
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from graphae.messages import InputError
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.csr import Csr, Pattern
 from graphae.ops.dense import dropout, linear
 from graphae.ops.features import Features, project, to_dense
+from graphae.ops.neighbourhoods import Neighbourhood
 
 
 # PyG reads a layer's source by its class name, so a subclass must not share its parent's.
@@ -114,6 +116,21 @@ class GINConv(nn.Module):
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
         hidden = adjacency.looped @ project(x, self.first.weight) + self.first.bias
         return linear(hidden.relu(), self.second.weight, self.second.bias)
+
+
+class HyperedgeConv(nn.Module):
+    """Hypergraph convolution, D^-1 H B^-1 H^T X W + b (Bai et al. 2021), on an `Adjacency`'s `hypergraph_means`."""
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(out_channels, in_channels)))
+        self.bias = nn.Parameter(torch.zeros(out_channels))
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        if isinstance(adjacency, Neighbourhood):
+            raise InputError("the hypergraph encoder cannot work on samples; set batch_size=full, or use encoder=gcn")
+        to_hyperedges, to_nodes = adjacency.hypergraph_means
+        return _add_bias(to_nodes @ (to_hyperedges @ project(x, self.weight)), self.bias)
 
 
 class GATEConv(nn.Module):

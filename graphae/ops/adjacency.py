@@ -18,12 +18,14 @@ from graphae.ops.pairs import Pairs
 class Adjacency:
     """Distinct edges without self-loops, an undirected one held once.
 
-    Messages flow from source to target, so every matrix here has a row per target.
+    Messages flow from source to target, so every matrix here has a row per target. If `bipartite`, each edge is held
+    from the first side to the second.
     """
 
     edges: Pairs
     weights: Tensor | None = None
     directed: bool = False
+    bipartite: bool = False
     _by_heads: dict[int, tuple[Pattern, Tensor]] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -55,7 +57,7 @@ class Adjacency:
 
     def __getitem__(self, selection: Tensor) -> "Adjacency":
         weights = None if self.weights is None else self.weights[selection]
-        return Adjacency(self.edges[selection], weights, self.directed)
+        return Adjacency(self.edges[selection], weights, self.directed, self.bipartite)
 
     @cached_property
     def edge_index(self) -> Tensor:
@@ -107,6 +109,21 @@ class Adjacency:
     def proximity(self) -> Tensor:
         """`two_step_proximity` at the entries of `looped`."""
         return two_step_proximity(self.transition.to_scipy())(self._looped_entries).to(self.looped.values)
+
+    @cached_property
+    def hypergraph_means(self) -> tuple[Csr, Csr]:
+        """From nodes to the hyperedges that hold them, and back: B^-1 H^T and D^-1 H, with a hyperedge in each row.
+
+        A node's row holds its closed neighbourhood. In a bipartite graph it holds the node alone, and the second side's
+        rows are the other hyperedges: those add their members' mean to what they have, and keep it.
+        """
+        if not self.bipartite:
+            holding = self.looped.T
+            return self.transition, holding.scaled(rows=holding.row_sums().reciprocal())
+        joining = Adjacency(self.edges, self.weights, directed=True)
+        leaving = Adjacency(Pairs(self.edges.ends.flip(0), self.num_nodes), self.weights, directed=True)
+        sizes = joining.matrix.row_sums().index_select(0, self.edges.ends[1])
+        return joining._with_loops(joining.edge_weight / sizes), leaving.transition
 
     def by_heads(self, heads: int) -> tuple[Pattern, Tensor]:
         """`looped` once per head, on nodes numbered `node * heads + head`; and each entry's place in `looped`.

@@ -81,3 +81,9 @@ def choose_k(points: Tensor, edges: np.ndarray, weights: np.ndarray | None) -> i
         above = min((k for k in scores if k > best), default=best)
         untried = {(below + best) // 2, (best + above) // 2} - scores.keys()
     return best
+
+
+def cluster_centres(points: Tensor, k: int | None, edges: np.ndarray, weights: np.ndarray | None) -> Tensor:
+    """The centres of k-means, on the points' device. Without `k`, as many as `choose_k` finds."""
+    on_cpu = points.cpu()
+    return kmeans(on_cpu, min(k or choose_k(on_cpu, edges, weights), len(points))).centres.to(points.device)

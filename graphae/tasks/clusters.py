@@ -11,12 +11,15 @@ from torch import Tensor
 
 from graphae.data.convert import as_graph
 from graphae.data.graph import Graph
+from graphae.data.rows import Rows
 from graphae.io.extras import require
 from graphae.messages import InputError, note, unknown
+from graphae.models.graph_model import GraphModel
+from graphae.models.row_model import RowModel
 from graphae.ops.partitions import choose_k
-from graphae.tasks.choice import ModelChoice, as_subject, model_fitted_on, nodes_of
-from graphae.tasks.embeddings import node_table
+from graphae.tasks.choice import ModelChoice, as_subject, choose_model, fitted_model, model_fitted_on
 from graphae.tasks.heads import HEADS
+from graphae.tasks.pooling import Pooling
 from graphae.training.devices import seeded
 
 
@@ -25,23 +28,42 @@ def cluster(
     k: int | None = None,
     *,
     kind: str | None = None,
+    pool: str | None = None,
     head: str = "mixture",
     model: ModelChoice = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """Each node's id and cluster. Clusters are numbered from 0, the largest first.
+    """Each node's id, its type and graph if it has them, and its cluster: a number from 0, the largest first.
 
     Args:
         k: How many clusters; by default it is chosen, without labels.
         kind: "table", "series" or "images", to cluster their rows. By default the model's kind, or a graph.
+        pool: As for `embed`: many small graphs are clustered whole, unless it is "none".
         head: How the model's codes become clusters: "mixture", "kmeans", "spectral", "dec" or "n2d".
     """
     subject = as_subject(graph, kind, model)
-    nodes = nodes_of(subject)
+    pooling = Pooling.of(subject, pool)
+    nodes = pooling.items
     check_request(nodes, k, head)
-    fitted = model_fitted_on(subject, model, "clusters", seed=seed)
+    fitted = fitted_for_clusters(subject, model, k, seed, pooling.task("clusters"))
     seed = fitted.seed if seed is None else seed
-    return cluster_codes(nodes, fitted.transform(subject), k, head=head, seed=seed, blank=blank_nodes(nodes))
+    codes = pooling.apply(fitted.transform(subject))
+    return cluster_codes(nodes, codes, k, head=head, seed=seed, blank=blank_nodes(nodes))
+
+
+def fitted_for_clusters(
+    subject: Graph | Rows, choice: ModelChoice, k: int | None, seed: int | None = None, task: str = "clusters"
+) -> GraphModel | RowModel:
+    """The chosen model or the `task`'s default, fitted. One whose setting `clusters` is still open is told `k`."""
+    if isinstance(subject, Rows):
+        return model_fitted_on(subject, choice, task, seed=seed)
+    return fitted_model(told_k(choose_model(choice, task), k), task, subject, seed=seed)
+
+
+def told_k(model: GraphModel, k: int | None) -> GraphModel:
+    """The model with `clusters=k`, if it has that setting and nothing has settled it."""
+    is_open = not model.is_fitted and model.get_params().get("clusters", 0) is None
+    return model.clone(clusters=k) if is_open else model
 
 
 def blank_nodes(graph: Graph) -> np.ndarray | None:
@@ -75,8 +97,7 @@ def cluster_codes(
         clusters[~blank] = found
         fate = "join the largest cluster" if k else "form one more cluster"
         note(f"clusters: {blank.sum():,} nodes have neither edges nor features, and {fate}")
-    types = graph.node_types if graph.bipartite else None
-    return node_table(graph.ids, types).assign(cluster=_largest_first(clusters))
+    return pd.DataFrame({**graph.identity(), "cluster": _largest_first(clusters)})
 
 
 def _partition(graph: Graph, points: Tensor, k: int | None, head: str, seed: int) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import Field
 
@@ -34,6 +34,7 @@ WALKS_PER_STEP = 512
 class SmoothingModel(GraphModel):
     """Smoothed features, with structural codes beside them where they say too little of the edges."""
 
+    abilities = GraphModel.abilities | {"edge types"}
     structure_width = 0
 
     scaling: settings.Scaling = "damped"
@@ -46,14 +47,24 @@ class SmoothingModel(GraphModel):
     walk_length: WalkLength = 5
 
     def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
-        inputs = super()._learn_inputs(graph, device)
+        many_graphs = graph.graph_ids is not None
+        shares = None if many_graphs else models.choose_shares(graph, device)
+        if len(graph.edge_type_names) > 1:
+            note(f"{self.name}: {models.describe_shares(shares)}")
+        if many_graphs:  # where codes kept by id would be noise between one graph and the next
+            return models.Inputs.learn(graph, self.scaling, device, LEAST_WIDTH)
+        inputs = models.TypedInputs.blending(graph, shares, self.scaling, device, self.structure_width)
         batch = inputs.batch(graph, device)
         if inputs.width:
             features_suffice = self._features_suffice(ops.Likeness.of(batch.features, batch.adjacency).correlations)
-            if features_suffice or not ops.has_communities(batch.adjacency):
+            # Shares are chosen only for the communities that they bring out.
+            if features_suffice or not (shares or ops.has_communities(batch.adjacency)):
                 return inputs
         codes = ops.structural_codes(batch.adjacency, self._width)
         return replace(inputs, structure=models.StructuralCodes(graph.keys, codes))
+
+    def _restore_inputs(self, facts: dict[str, Any], tensors: dict[str, Any]) -> models.Inputs:
+        return models.TypedInputs.restore(facts, tensors)
 
     def _features_suffice(self, correlations: Tensor) -> bool:
         """Whether features that have these correlations with their neighbours' say enough of the edges."""
