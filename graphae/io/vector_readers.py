@@ -10,16 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
+from graphae.data.identity import Identity
 from graphae.data.ids import users_ids
 from graphae.io import formulas
 from graphae.io.vector_writers import PGVECTOR, WORD2VEC, dimension_names, format_of
 from graphae.io.write import Location
 from graphae.messages import InputError
 
-Export = tuple[np.ndarray, np.ndarray | None, np.ndarray]
-"""The ids, their types if the graph was bipartite, and a vector each."""
+Export = tuple[Identity, np.ndarray]
+"""What names the nodes, and a vector each."""
 
-_NAMES_AS_TEXT = csv.ConvertOptions(column_types={"id": pa.string(), "type": pa.string()})
+_NAMES = ("id", "type", "graph")
+_NAMES_AS_TEXT = csv.ConvertOptions(column_types=dict.fromkeys(_NAMES, pa.string()))
 
 
 def read_vectors(path: Location) -> Export:
@@ -30,18 +32,19 @@ def read_vectors(path: Location) -> Export:
     if format_of(path) not in _READERS:
         raise InputError(f"cannot read embeddings from {path}; they are read from {', '.join(_READERS)}")
     try:
-        ids, types, vectors = _READERS[format_of(path)](path)
+        identity, vectors = _READERS[format_of(path)](path)
         vectors = np.array(vectors, dtype=np.float32, order="C")
     except (ValueError, TypeError, KeyError, EOFError, OSError, BadZipFile, pa.ArrowException) as error:
         raise InputError(f"{path} is not a file of embeddings, or is damaged; {mend}") from error
-    if vectors.ndim != 2 or len(vectors) != len(ids) or not vectors.size or not np.isfinite(vectors).all():
+    if vectors.ndim != 2 or len(vectors) != len(identity["id"]) or not vectors.size or not np.isfinite(vectors).all():
         raise InputError(f"{path} does not hold a finite vector for each id; {mend}")
-    return ids, types, vectors
+    return identity, vectors
 
 
-def _names(table: pa.Table) -> tuple[np.ndarray, np.ndarray | None]:
-    types = table["type"].to_numpy() if "type" in table.column_names else None
-    return users_ids(table["id"].cast(pa.string()).combine_chunks()), types
+def _names(table: pa.Table) -> Identity:
+    present = [name for name in _NAMES if name == "id" or name in table.column_names]
+    texts = {name: table[name].cast(pa.string()).combine_chunks() for name in present}
+    return {name: text.to_numpy(False) if name == "type" else users_ids(text) for name, text in texts.items()}
 
 
 def _matrix(lists: pa.ChunkedArray) -> np.ndarray:
@@ -51,7 +54,7 @@ def _matrix(lists: pa.ChunkedArray) -> np.ndarray:
 
 def _read_parquet(path: Path) -> Export:
     table = parquet.read_table(path)
-    return *_names(table), _matrix(table["embedding"])
+    return _names(table), _matrix(table["embedding"])
 
 
 def _read_csv(path: Path, separator: str = ",") -> pa.Table:
@@ -61,14 +64,14 @@ def _read_csv(path: Path, separator: str = ",") -> pa.Table:
 
 def _read_wide(path: Path, separator: str) -> Export:
     table = _read_csv(path, separator)
-    names = {name: formulas.unescape(table[name].to_pandas()) for name in {"id", "type"} & set(table.column_names)}
+    names = {name: formulas.unescape(table[name].to_pandas()) for name in _NAMES if name in table.column_names}
     columns = [table[name].to_numpy() for name in dimension_names(table.num_columns - len(names))]
-    return *_names(pa.table(names)), np.array(columns, dtype=np.float32).T
+    return _names(pa.table(names)), np.array(columns, dtype=np.float32).T
 
 
 def _read_pgvector(path: Path) -> Export:
     table = _read_csv(path)
-    return *_names(table), _matrix(pc.split_pattern(pc.ascii_trim(table["embedding"], "[]"), ","))
+    return _names(table), _matrix(pc.split_pattern(pc.ascii_trim(table["embedding"], "[]"), ","))
 
 
 def _read_word2vec(path: Path) -> Export:
@@ -76,13 +79,13 @@ def _read_word2vec(path: Path) -> Export:
     with path.open(encoding="utf-8") as file:
         if tuple(map(int, file.readline().split())) != (len(lines), lines.shape[1] - 1):
             raise ValueError("the first line does not give the number of vectors and their width")
-    return *_names(pa.table({"id": lines.pop(0)})), lines.to_numpy(np.float32)
+    return _names(pa.table({"id": lines.pop(0)})), lines.to_numpy(np.float32)
 
 
 def _read_npz(path: Path) -> Export:
     with np.load(path) as arrays:
-        names = pa.table({name: arrays[f"{name}s"] for name in ("id", "type") if f"{name}s" in arrays})
-        return *_names(names), arrays["vectors"]
+        names = pa.table({name: arrays[f"{name}s"] for name in _NAMES if f"{name}s" in arrays})
+        return _names(names), arrays["vectors"]
 
 
 _READERS = {

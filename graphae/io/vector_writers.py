@@ -1,4 +1,4 @@
-"""Embeddings to the files that other programs take. `nodes` has the column `id`, and `type` if bipartite."""
+"""Embeddings to the files that other programs take. `nodes` has `id`, and perhaps `type` and `graph`."""
 
 import re
 import sys
@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphae.data.identity import keys_of
 from graphae.io.atomic import replacing, replacing_all
 from graphae.io.write import Location, check_folder, check_output, without_formulas, write_parts, write_table
 from graphae.messages import InputError, note, progress
@@ -85,10 +86,13 @@ def _pgvector_lines(nodes: pd.DataFrame, vectors: np.ndarray) -> Iterator[str]:
 
 
 def _word2vec_lines(nodes: pd.DataFrame, vectors: np.ndarray) -> Iterator[str]:
-    if "type" in nodes:
-        note("word2vec text has one word per node, so each is written as type:id")
+    words: Iterable[object] = nodes["id"]
+    if nodes.shape[1] > 1:
+        words = keys_of(nodes)
+        spelling = "graph/" * ("graph" in nodes) + "type:" * ("type" in nodes)
+        note(f"word2vec text has one word per node, so each is written as {spelling}id")
     yield "{} {}\n".format(*vectors.shape)
-    yield from map("{} {}\n".format, _joined(nodes.filter(["type", "id"]), ":"), _spelled(vectors, " "))
+    yield from map("{} {}\n".format, words, _spelled(vectors, " "))
 
 
 _TEXT_FORMATS: dict[str, Callable[[pd.DataFrame, np.ndarray], Iterator[str]]] = {
@@ -110,7 +114,7 @@ def _write_npz(nodes: pd.DataFrame, vectors: np.ndarray, path: Location) -> None
 
 
 def _write_projector(nodes: pd.DataFrame, vectors: np.ndarray, folder: Location) -> None:
-    header = ["\t".join(nodes)] if "type" in nodes else []  # the projector wants none over a single column
+    header = ["\t".join(nodes)] if nodes.shape[1] > 1 else []  # the projector wants none over a single column
     with replacing_all(folder, _PROJECTOR_FILES) as drafts:
         _write_lines(drafts[_TENSORS], map("{}\n".format, _spelled(vectors, "\t")))
         _write_lines(drafts[_METADATA], map("{}\n".format, [*header, *_joined(nodes, "\t")]))

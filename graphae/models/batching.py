@@ -1,4 +1,4 @@
-"""Whether a graph meets a network whole or in sampled batches, and how large those are."""
+"""Whether a graph meets a network whole, some small graphs at a time or in sampled batches, and how large those are."""
 
 import math
 from dataclasses import dataclass
@@ -9,9 +9,11 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from graphae.data.collection import Collection
 from graphae.data.graph import Graph
 from graphae.messages import InputError, note
 from graphae.models.inputs import ScaledFeatures, adjacency_of
+from graphae.models.whole_graphs import NODES_PER_STEP, GraphBatches
 from graphae.ops.features import take_rows
 from graphae.ops.neighbourhoods import NeighbourSampler
 from graphae.training.fits import decided
@@ -48,8 +50,19 @@ class Batching:
     def is_whole(self) -> bool:
         if self.model.batch_size != "auto":
             return self.model.batch_size == "full"
-        needed = self.footprint.whole_graph_bytes()
-        return needed < _NEGLIGIBLE_BYTES or needed <= self._allowance
+        return self._fits(self.footprint.whole_graph_bytes())
+
+    def by_graphs(self) -> GraphBatches | None:
+        """Batches of whole graphs, unless there is one graph, one step will do for all, or one is too large."""
+        return self._graph_batches(self._graphs_per_step())
+
+    def choose_graphs(self) -> GraphBatches | None:
+        """`by_graphs` for training, said aloud and alike in every process."""
+        if self.graph.graph_ids is None or not (size := from_first(self._graphs_per_step)):
+            return None
+        decided(batches=f"{size} graphs")
+        note(f"{self.model.name}: training on whole graphs, up to {size:,} in a step")
+        return self._graph_batches(size)
 
     @cached_property
     def sampling(self) -> Sampling:
@@ -102,10 +115,28 @@ class Batching:
         x = nodes.of(self.graph, adjacency_of(self.graph, _CPU, self.model.inputs_.weight_unit))
         return lambda rows: take_rows(x, torch.from_numpy(rows)).to(device)
 
+    def _graphs_per_step(self) -> int | None:
+        graph, size, collection = self.graph, self.model.batch_size, Collection(self.graph)
+        if graph.graph_ids is None or len(collection) == 1 or size == "full":
+            return None
+        if size == "auto":
+            if graph.num_nodes <= 2 * NODES_PER_STEP and self.is_whole:
+                return None
+            size = max(1, NODES_PER_STEP * len(collection) // graph.num_nodes)
+        shares = collection.node_counts / graph.num_nodes, collection.edge_counts / max(1, graph.num_edges)
+        return size if self._fits(np.max(shares) * self.footprint.whole_graph_bytes()) else None
+
+    def _graph_batches(self, size: int | None) -> GraphBatches | None:
+        of_links = self.model.can("scores pairs")
+        return GraphBatches(Collection(self.graph), size, self.model.epoch_steps, of_links) if size else None
+
+    def _fits(self, needed: float) -> bool:
+        return needed < _NEGLIGIBLE_BYTES or needed <= self._allowance
+
     @property
     def _allowance(self) -> float:
         return STEP_SHARES[self.device.type] * available_memory(self.device)
 
     @property
     def _population(self) -> int:
-        return max(1, self.graph.num_edges if self.model.can("scores pairs") else self.graph.num_nodes)
+        return max(1, int(self.graph.asked.sum()) if self.model.can("scores pairs") else self.graph.num_nodes)

@@ -23,6 +23,8 @@ VALIDATION_SHARE = 0.05
 # On fewer edges than this, AUC is too noisy to stop on.
 FEWEST_VALIDATION_EDGES = 25
 MOST_SAMPLED_VALIDATION_EDGES = 4096
+# Each may bring a whole graph with it.
+MOST_VALIDATION_EDGES_OF_GRAPHS = 1024
 
 
 class GraphAutoencoder(GraphModel):
@@ -43,7 +45,10 @@ class GraphAutoencoder(GraphModel):
     schedule: settings.Schedule = "constant"
     batch_size: Annotated[
         Literal["auto", "full"] | PositiveInt,
-        Field(description="Edges or nodes in a sampled step; full: the whole graph; auto: full if memory allows."),
+        Field(
+            description="Edges or nodes in a sampled step, or of many small graphs, graphs; full: the whole input; "
+            "auto: full if memory allows."
+        ),
     ] = "auto"
     fanout: Annotated[
         settings.Widths,
@@ -52,7 +57,7 @@ class GraphAutoencoder(GraphModel):
     epoch_steps: Annotated[
         PositiveInt | None,
         settings.NONE_AS_TEXT,
-        Field(description="The most sampled steps in an epoch; none makes it a pass over every edge or node."),
+        Field(description="The most batches in an epoch; none makes it a pass over every edge, node or graph."),
     ] = 32
 
     def can(self, ability: Ability) -> bool:
@@ -67,32 +72,34 @@ class GraphAutoencoder(GraphModel):
         if not isinstance(self.encoder, str):
             wrapped = nn.ModuleEncoder(self.encoder, inputs.width, outputs)
             return wrapped, wrapped.dim
-        layers = nn.graph_layers(
-            self.encoder,
-            [inputs.width, *self.hidden, outputs * self.dim],
-            heads=self.heads,
-            attention_dropout=self.attention_dropout,
-            weighted=inputs.weighted,
-            **layer_options,
-        )
+        layers = self.graph_layers(inputs, [*self.hidden, outputs * self.dim], **layer_options)
         return nn.GraphEncoder(layers, self.activation, self.dropout, activate_code), self.dim
+
+    def graph_layers(self, inputs: models.Inputs, widths: list[int], **options: Any) -> list[Module]:
+        """Layers of the named `encoder`, with outputs of these widths."""
+        attention = {"heads": self.heads, "attention_dropout": self.attention_dropout, "weighted": inputs.weighted}
+        return nn.graph_layers(self.encoder, [inputs.width, *widths], **attention | options)
 
     def _hold_out(
         self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
     ) -> tuple[data.Graph, data.HeldOut | None]:
-        available = VALIDATION_SHARE * graph.num_edges if validation is None else len(validation.positives)
+        available = VALIDATION_SHARE * graph.asked.sum() if validation is None else len(validation.positives)
         if self.patience is None or available < FEWEST_VALIDATION_EDGES:
             return graph, None
         return data.hold_out(graph, VALIDATION_SHARE, rng) if validation is None else (graph, validation)
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         plan = training.Plan(self.epochs, self.lr, self.optimizer, self.weight_decay, self.schedule, self.patience)
-        non_edges = data.non_edges(graph) if self.can("scores pairs") else None
         batching = self._batching(graph)
+        if by_graphs := batching.choose_graphs():
+            validate = None if validation is None else self._validation_by_graphs(by_graphs, validation)
+            return training.train(self.network_, by_graphs.epochs(self._batch, rng), plan, validate)
+        non_edges = data.non_edges(graph) if self.can("scores pairs") else None
         sampling = batching.choose()
         if sampling is not None:
             sampled = batching.sampled_graph(sampling)
-            epochs = sampled.node_epochs(rng) if non_edges is None else sampled.link_epochs(graph.edges, non_edges, rng)
+            edges = graph.edges if graph.link_type is None else graph.edges[graph.asked]
+            epochs = sampled.node_epochs(rng) if non_edges is None else sampled.link_epochs(edges, non_edges, rng)
             validate = None if validation is None else self._sampled_validation(sampled, validation)
             return training.train(self.network_, epochs, plan, validate)
         whole = self._batch(graph)
@@ -101,18 +108,24 @@ class GraphAutoencoder(GraphModel):
             assert validation is not None
             return ops.auc(*validation.scored_by(self._scorer(whole).score))
 
-        batches = training.full_graph_batches(whole, non_edges, rng)
+        batches = training.full_graph_batches(whole, non_edges, rng, graph.asked)
         with training.threads_for(self._multiplications(whole)):
             return training.train(self.network_, batches, plan, None if validation is None else whole_auc)
 
     def _sampled_validation(self, sampled: training.SampledGraph, validation: data.HeldOut) -> Callable[[], float]:
         """The AUC of a fixed part of the pairs, each time from the same draw of their neighbours."""
-        parts = [pairs.reshape(-1, 2) for pairs in (validation.positives, validation.negatives)]
-        parts = [pairs[:: math.ceil(len(pairs) / MOST_SAMPLED_VALIDATION_EDGES)] for pairs in parts]
+        parts = _some_pairs(validation, MOST_SAMPLED_VALIDATION_EDGES)
         return lambda: ops.auc(*(sampled.score(pairs, self._scorer) for pairs in parts))
+
+    def _validation_by_graphs(self, by_graphs: models.GraphBatches, validation: data.HeldOut) -> Callable[[], float]:
+        """The AUC of a fixed part of the pairs, from the graphs that hold them."""
+        graphs, parts = by_graphs.around(_some_pairs(validation, MOST_VALIDATION_EDGES_OF_GRAPHS))
+        return lambda: ops.auc(*map(self._scorer_of(self._graph_codes(graphs)).score, parts))
 
     def _graph_codes(self, graph: data.Graph) -> Tensor:
         batching = self._batching(graph)
+        if by_graphs := batching.by_graphs():
+            return by_graphs.encode(super()._graph_codes)
         if batching.is_whole:
             return super()._graph_codes(graph)
         network = self.network_.to(batching.device)
@@ -129,3 +142,8 @@ class GraphAutoencoder(GraphModel):
         if isinstance(batch.x, ops.Csr) and self.encoder in ("gcn", "gat"):
             count -= (nodes * batch.x.shape[1] - len(batch.x.values)) * first_width
         return count
+
+
+def _some_pairs(validation: data.HeldOut, most: int) -> list[np.ndarray]:
+    parts = [pairs.reshape(-1, 2) for pairs in (validation.positives, validation.negatives)]
+    return [pairs[:: math.ceil(len(pairs) / most)] for pairs in parts]

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from graphae.nn.autoencoder import Pass
 from graphae.nn.layers import SparseGATConv
+from graphae.nn.low_rank import Factors
 from graphae.nn.perceptron import Perceptron
 from graphae.ops.csr import Csr
 from graphae.ops.dense import dropout, linear
@@ -46,6 +47,17 @@ class TiedDecoder(nn.Module):
             pattern = record.visible.adjacency.within(hops).looped.pattern
             x = linear(Csr(pattern, attention.values[: len(pattern.columns)]) @ x, weight.T)
         return x
+
+
+class LinearFeatures(nn.Module):
+    """The features as a linear map of the codes, left as `Factors` so that sparse ones are never made dense."""
+
+    def __init__(self, dim: int, width: int) -> None:
+        super().__init__()
+        self.layer = nn.Linear(dim, width, bias=False)
+
+    def forward(self, record: Pass) -> Factors:
+        return Factors(record.code, self.layer.weight)
 
 
 class DegreeDecoder(nn.Module):

@@ -1,4 +1,4 @@
-"""A vector per node, under the user's ids."""
+"""A vector per node or per small graph, under the user's ids."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from graphae.data.convert import pair_rows
-from graphae.data.graph import Graph, node_keys
+from graphae.data.graph import Graph
+from graphae.data.identity import Identity
 from graphae.io.vector_readers import read_vectors
 from graphae.io.vector_writers import check_spelling, check_vector_output, write_vectors
 from graphae.io.write import Location
 from graphae.messages import InputError, note, unknown
-from graphae.tasks.choice import ModelChoice, as_subject, model_fitted_on, nodes_of
+from graphae.tasks.choice import ModelChoice, as_subject, model_fitted_on
+from graphae.tasks.pooling import Pooling
 
 # The operators of Grover and Leskovec (2016), table 1.
 _EDGE_OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -28,19 +30,23 @@ _EDGE_OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Embeddings:
-    """Nodes and their vectors.
+    """Nodes, or whole graphs, and their vectors.
 
     Attributes:
-        ids: An id per node, in the input's order.
-        vectors: A float32 row per node.
-        types: For a bipartite graph, each node's type.
+        ids: An id per node or graph, in the input's order.
+        vectors: A float32 row for each.
+        types: Each node's type, if the graph has node types.
         files: The files that these came from, which `save` will not replace.
+        graphs: Each node's graph, if it is one of many whose ids repeat.
+        bipartite: Whether, given two types, a pair's plain ids are one of each.
     """
 
     ids: np.ndarray
     vectors: np.ndarray
     types: np.ndarray | None = None
     files: tuple[Path, ...] = ()
+    graphs: np.ndarray | None = None
+    bipartite: bool = True
 
     @property
     def dim(self) -> int:
@@ -52,25 +58,25 @@ class Embeddings:
         The formats: .parquet, .csv, .tsv, .jsonl, .xlsx, .npz, word2vec text (.w2v, .vec, .txt), .pgvector.csv,
         and a folder for TensorBoard's projector (.projector).
         """
-        nodes = node_table(self.ids, self.types)
+        nodes = pd.DataFrame(self._nodes.identity())
         check_vector_output(path, self.files)
         check_spelling(path, nodes)
         write_vectors(nodes, self.vectors, path)
 
-    def similar(self, id: Any, top: int = 10, *, type: str | None = None) -> pd.DataFrame:
+    def similar(self, id: Any, top: int = 10, *, type: str | None = None, graph: Any = None) -> pd.DataFrame:
         """The `top` other nodes nearest by cosine, as id and similarity.
 
         Args:
-            type: The node's type, where a bipartite graph has the id on both sides.
+            type: The node's type, where several types have the id.
+            graph: The node's graph, where several graphs have the id.
         """
         if top < 1:
             raise InputError(f"ask for at least one similar node, not {top}")
-        (row,) = self._nodes.rows_of(np.fromiter([id], dtype=object), type or self._only_type_of(id))
+        (row,) = self._nodes.rows_of(np.fromiter([id], dtype=object), type, graph)
         cosines = (self._directions @ self._directions[row]).clip(-1, 1)
         order = np.argsort(-cosines, kind="stable")
         nearest = order[order != row][:top]
-        types = None if self.types is None else self.types[nearest]
-        return node_table(self.ids[nearest], types).assign(similarity=cosines[nearest])
+        return pd.DataFrame(self._nodes.identity(nearest)).assign(similarity=cosines[nearest])
 
     def edge_vectors(self, pairs: Any, operator: str = "hadamard") -> np.ndarray:
         """A row for each of the n x 2 ids, for a classifier of links: "hadamard", "mean", "l1" or "l2"."""
@@ -99,28 +105,25 @@ class Embeddings:
     @cached_property
     def _nodes(self) -> Graph:
         """The nodes alone, so that ids are found as a graph finds them."""
-        no_edges = np.empty((0, 2), np.int64)
-        bipartite = self.types is not None
-        return Graph(ids=self.ids, edges=no_edges, node_types=self.types, bipartite=bipartite, name="the embeddings")
+        return Graph(
+            ids=self.ids,
+            edges=np.empty((0, 2), np.int64),
+            node_types=self.types,
+            graph_ids=self.graphs,
+            bipartite=self.bipartite and self.types is not None and len(pd.unique(self.types)) == 2,
+            name="the embedding",
+        )
 
     @cached_property
     def _directions(self) -> np.ndarray:
         lengths = np.linalg.norm(self.vectors, axis=1, keepdims=True)
         return self.vectors / np.where(lengths > 0, lengths, 1)
 
-    def _only_type_of(self, id: Any) -> str | None:
-        if self.types is None:
-            return None
-        types = self.types[node_keys(self.ids, None) == str(id)]
-        if len(types) > 1:
-            raise InputError(f"{str(id)!r} is the id of both types, {types[0]} and {types[1]}; say which with `type`")
-        return types[0] if len(types) else None
-
     def __len__(self) -> int:
         return len(self.ids)
 
     def __repr__(self) -> str:
-        return f"Embeddings({len(self):,} nodes, {self.dim} dimensions)"
+        return f"Embeddings({len(self):,} vectors, {self.dim} dimensions)"
 
 
 def embed(
@@ -128,44 +131,47 @@ def embed(
     dim: int | None = None,
     *,
     kind: str | None = None,
+    pool: str | None = None,
     model: ModelChoice = None,
     seed: int | None = None,
     align_to: Embeddings | Location | None = None,
 ) -> Embeddings:
-    """A vector of `dim` numbers for each node.
+    """A vector of `dim` numbers for each node or, of many small graphs, for each graph.
 
     Args:
         kind: "table", "series" or "images", to embed their rows. By default the model's kind, or a graph.
+        pool: How nodes' codes become their graph's vector: "sum", "mean" or "max"; "none" keeps them apart. By
+            default "sum" for many small graphs, else "none".
         align_to: Earlier embeddings, or their file. The new ones take their width and are rotated onto them, so
             that a model trained on those goes on working.
     """
     subject = as_subject(graph, kind, model)
-    graph = nodes_of(subject)
+    pooling = Pooling.of(subject, pool)
+    graph = pooling.items
     earlier = align_to if align_to is None or isinstance(align_to, Embeddings) else load_embeddings(align_to)
     if earlier is not None:
         dim = earlier.dim if dim is None else dim
         _require_width(dim, earlier)
         _shared_rows(graph, earlier)
-    vectors = np.asarray(model_fitted_on(subject, model, "embeddings", dim=dim, seed=seed).transform(subject))
+    fitted = model_fitted_on(subject, model, pooling.task("embeddings"), dim=dim, seed=seed)
+    vectors = pooling.apply(np.asarray(fitted.transform(subject)))
     if dim is not None and vectors.shape[1] != dim:
         note(f"this model's codes are {vectors.shape[1]:,} wide, since `dim` alone does not set their width")
-    embeddings = Embeddings(graph.ids, vectors, graph.node_types if graph.bipartite else None, graph.files)
+    embeddings = _named(graph.identity(), vectors, graph.files, graph.bipartite)
     return embeddings if earlier is None else embeddings.aligned_to(earlier)
 
 
 def load_embeddings(path: Location) -> Embeddings:
     """Open what `Embeddings.save` wrote as Parquet, CSV, TSV, .npz, word2vec text or pgvector's CSV."""
-    ids, types, vectors = read_vectors(path)
-    embeddings = Embeddings(ids, vectors, types, files=(Path(path).resolve(),))
+    embeddings = _named(*read_vectors(path), files=(Path(path).resolve(),))
     keys = embeddings._nodes.keys
     if not keys.is_unique:
         raise InputError(f"{path} has more than one vector for {keys[keys.duplicated()][0]!r}; keep one of them")
     return embeddings
 
 
-def node_table(ids: np.ndarray, types: np.ndarray | None) -> pd.DataFrame:
-    """The columns that name nodes in a result."""
-    return pd.DataFrame({"id": ids} if types is None else {"id": ids, "type": types})
+def _named(identity: Identity, vectors: np.ndarray, files: tuple[Path, ...], bipartite: bool = True) -> Embeddings:
+    return Embeddings(identity["id"], vectors, identity.get("type"), files, identity.get("graph"), bipartite)
 
 
 def _require_width(dim: int, earlier: Embeddings) -> None:

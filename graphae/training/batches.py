@@ -1,6 +1,6 @@
 """What the loop is fed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from graphae.messages import progress
 from graphae.nn.autoencoder import Batch
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.pairs import Pairs
@@ -16,9 +17,17 @@ from graphae.ops.sampling import NonEdges
 from graphae.training.processes import place, share, share_of
 
 
-def full_graph_batches(whole: Batch, non_edges: NonEdges | None, rng: np.random.Generator) -> Iterator[Iterator[Batch]]:
-    """Epochs of one step on the whole graph. Given `non_edges`, each asks for every edge and a fresh one each."""
+def full_graph_batches(
+    whole: Batch, non_edges: NonEdges | None, rng: np.random.Generator, asked: np.ndarray | None = None
+) -> Iterator[Iterator[Batch]]:
+    """Epochs of one step on the whole graph. Given `non_edges`, each asks for every edge and a fresh one each.
+
+    Args:
+        asked: Which edges to ask for, if not all.
+    """
     edges = whole.adjacency.edges
+    if asked is not None and not asked.all():
+        edges = edges[torch.from_numpy(np.flatnonzero(asked)).to(edges.ends.device)]
     positives = edges if place().processes == 1 else edges[share(torch.arange(len(edges), device=edges.ends.device))]
 
     def epoch(step: int) -> Iterator[Batch]:
@@ -27,6 +36,19 @@ def full_graph_batches(whole: Batch, non_edges: NonEdges | None, rng: np.random.
         else:
             negatives = Pairs.from_numpy(share(non_edges.sample(len(edges), rng)), edges.num_nodes, edges.ends.device)
             yield replace(whole, positives=positives, negatives=negatives, step=step)
+
+    return map(epoch, count())
+
+
+def dealt_epochs(
+    population: int, size: int, steps: int, batch: Callable[[np.ndarray, int], Batch], rng: np.random.Generator
+) -> Iterator[Iterator[Batch]]:
+    """Epochs that deal up to `size` of the population to each step. `batch` takes those numbers, and a random key."""
+
+    def epoch(number: int) -> Iterator[Batch]:
+        dealt = np.array_split(rng.choice(population, min(population, steps * size), replace=False), steps)
+        for step, chosen in enumerate(progress(dealt, f"epoch {number + 1}"), number * steps):
+            yield replace(batch(chosen, int(rng.integers(1 << 62))), step=step)
 
     return map(epoch, count())
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 
 import numpy as np
 import torch
@@ -18,6 +17,7 @@ from graphae.ops.features import Matrix
 from graphae.ops.neighbourhoods import NeighbourSampler
 from graphae.ops.pairs import Pairs
 from graphae.ops.sampling import NonEdges
+from graphae.training.batches import dealt_epochs
 from graphae.training.memory import empty_rows
 from graphae.training.processes import share
 
@@ -105,14 +105,7 @@ class SampledGraph:
     def _epochs(
         self, population: int, batch: Callable[[np.ndarray, int], Batch], rng: np.random.Generator
     ) -> Iterator[Iterator[Batch]]:
-        size, steps = self.sampling.size, self.sampling.steps
-
-        def epoch(number: int) -> Iterator[Batch]:
-            dealt = np.array_split(rng.choice(population, min(population, steps * size), replace=False), steps)
-            for step, chosen in enumerate(progress(dealt, f"epoch {number + 1}"), number * steps):
-                yield replace(batch(chosen, int(rng.integers(1 << 62))), step=step)
-
-        return map(epoch, count())
+        return dealt_epochs(population, self.sampling.size, self.sampling.steps, batch, rng)
 
 
 def _rows_of(x: Tensor, device: torch.device, rows: np.ndarray) -> Tensor:

@@ -57,7 +57,7 @@ def test_a_bipartite_graphs_nodes_carry_their_type():
     assert np.array_equal(embeddings.edge_vectors([(2, 1)])[0], vector["user", 2] * vector["item", 1])
     assert list(embeddings.similar(7)) == ["id", "type", "similarity"]
     assert list(embeddings.similar(1, type="user").query("id == 1")["type"]) == ["item"]
-    with pytest.raises(ga.InputError, match="say which with `type`"):
+    with pytest.raises(ga.InputError, match="say which type"):
         embeddings.similar(1)
 
 

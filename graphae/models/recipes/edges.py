@@ -37,7 +37,9 @@ class Adversarial(EdgeAutoencoder):
         32,
     )
     discriminator_lr: Annotated[settings.Positive, Field(description="The discriminator's learning rate.")] = 0.001
-    adversary_weight: Annotated[settings.Weight, Field(description="Weight of fooling the discriminator.")] = 0.1
+    adversary_weight: Annotated[
+        settings.Weight, Field(description="Weight of fooling the discriminator."), settings.Between(0.01, 1, log=True)
+    ] = 0.1
 
     def regularizers(self, dim: int) -> list[Module]:
         return [nn.Adversary(dim, self.discriminator, self.discriminator_lr, self.adversary_weight, period=5)]
@@ -124,7 +126,9 @@ class MaskGAE(EdgeAutoencoder):
     dropout: settings.Dropout = 0.6
     weight_decay: settings.WeightDecay = 1e-5
     mask_rate: settings.MaskRate = 0.7
-    degree_weight: Annotated[settings.Weight, Field(description="Weight of the degree regression.")] = 0.003
+    degree_weight: Annotated[
+        settings.Weight, Field(description="Weight of the degree regression."), settings.Between(1e-4, 0.03, log=True)
+    ] = 0.003
 
     def build(self, inputs: models.Inputs) -> nn.Autoencoder:
         encoder, dim = self.graph_encoder(inputs)

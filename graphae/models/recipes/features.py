@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
@@ -14,6 +14,8 @@ from graphae.models.graph_autoencoder import GraphAutoencoder
 if TYPE_CHECKING:
     from torch.nn import Module
 
+BatchNorm = Annotated[bool, Field(description="Batch normalisation after each layer of a named encoder.")]
+
 
 class GATE(GraphAutoencoder):
     """Attention layers, undone with their own weights and attention; linked nodes' codes attract."""
@@ -24,7 +26,7 @@ class GATE(GraphAutoencoder):
     encoder: settings.Encoder = "gat"
     hidden: settings.Hidden = (512,)
     dim: settings.Dim = 512
-    activation: settings.Activation = "none"
+    activation: Annotated[settings.Activation, settings.Among()] = "none"
     epochs: settings.Epochs = 100
     lr: settings.LearningRate = 1e-4
     edge_weight: Annotated[settings.Weight, Field(description="Weight of the term on the edges.")] = 0.5
@@ -69,9 +71,18 @@ class GraphMAE(GraphAutoencoder):
     schedule: settings.Schedule = "cosine"
     mask_rate: settings.MaskRate = 0.5
     replace_rate: Annotated[
-        settings.Share, Field(description="Share of the masked nodes that get another node's features.")
+        settings.Share,
+        Field(description="Share of the masked nodes that get another node's features."),
+        settings.Between(0, 0.2),
     ] = 0.05
-    gamma: Annotated[float, Field(ge=1, description="Exponent of the scaled cosine error.")] = 3.0
+    gamma: Annotated[float, Field(ge=1, description="Exponent of the scaled cosine error."), settings.Between(1, 4)] = (
+        3.0
+    )
+    batch_norm: BatchNorm = False
+
+    def graph_layers(self, inputs: models.Inputs, widths: list[int], **options: Any) -> list[Module]:
+        layers = super().graph_layers(inputs, widths, **options)
+        return list(map(nn.BatchNormalised, layers, widths[-len(layers) :])) if self.batch_norm else layers
 
     def build(self, inputs: models.Inputs) -> nn.Autoencoder:
         encoder, dim = self.graph_encoder(inputs, activate_code=True)
@@ -86,3 +97,31 @@ class GraphMAE(GraphAutoencoder):
             if isinstance(layer, nn.SparseGATConv):
                 layer.initialize_for_relu()
         return network
+
+
+class PoolGAE(GraphMAE):
+    """For pooling small graphs: GraphMAE whose code holds every layer, so a sum counts patterns of each size."""
+
+    name = "poolgae"
+    paper = ""
+
+    encoder: settings.Encoder = "gin"
+    hidden: Annotated[
+        settings.Hidden, Field(description="Least widths of the layers before the last; all layers share `dim`.")
+    ] = (32, 32, 32)
+    dim: settings.Dim = 128
+    activation: settings.Activation = "relu"
+    epochs: settings.Epochs = 100
+    lr: settings.LearningRate = 0.005
+    mask_rate: settings.MaskRate = 0.25
+    batch_norm: BatchNorm = True
+
+    def graph_encoder(
+        self, inputs: models.Inputs, outputs: int = 1, activate_code: bool = False, **layer_options: Any
+    ) -> tuple[Module, int]:
+        if not isinstance(self.encoder, str) or self.encoder == "linear":
+            return super().graph_encoder(inputs, outputs, activate_code, **layer_options)
+        depth = len(self.hidden) + 1
+        shares = [(self.dim + layer) // depth for layer in range(depth)]
+        layers = self.graph_layers(inputs, list(map(max, [*self.hidden, 1], shares)), **layer_options)
+        return nn.EveryDepth(nn.GraphEncoder(layers, self.activation, self.dropout, activate_code), shares), self.dim

@@ -1,1 +1,48 @@
-"""A variational graph autoencoder with latents of several sizes."""
+"""Graph autoencoders with latents of several sizes."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import Field
+
+from graphae import models, nn
+from graphae.models import settings
+from graphae.models.recipes.edges import EdgeAutoencoder
+
+
+class MSVGAE(EdgeAutoencoder):
+    """VGAE with several Gaussian latents of different sizes, whose joined code also rebuilds the features."""
+
+    name = "msvgae"
+    paper = "Guo et al. (2022), Multi-Scale Variational Graph AutoEncoder for Link Prediction"
+
+    hidden: settings.Hidden = (128,)
+    dim: settings.Dim = 112
+    scales: Annotated[
+        int,
+        Field(
+            ge=1, le=16, description="Latents, each with its own encoder and half as wide as the last; `dim` in all."
+        ),
+        settings.Among(2, 3, 4),
+    ] = 3
+    feature_weight: Annotated[
+        settings.Weight, Field(description="Weight of rebuilding the features."), settings.Between(0.1, 30, log=True)
+    ] = 1.0
+
+    def build(self, inputs: models.Inputs) -> nn.Autoencoder:
+        encoders, widths = zip(
+            *(self.clone(dim=width).graph_encoder(inputs, outputs=2) for width in self._widths()), strict=True
+        )
+        dim = sum(widths)
+        return nn.Autoencoder(
+            encoder=nn.GaussianScales(encoders),
+            latent=nn.GaussianLatent(),
+            decoders={"edges": self.edge_decoder(dim), "features": nn.LinearFeatures(dim, inputs.width)},
+            objectives=[nn.EdgeCrossEntropy(), nn.NodeKLDivergence(), nn.FeatureRowDistance(self.feature_weight)],
+        )
+
+    def _widths(self) -> list[int]:
+        """Halving widths that add up to `dim`; fewer of them, where it is small."""
+        smaller = [self.dim * 2**scale // (2**self.scales - 1) for scale in reversed(range(self.scales - 1))]
+        return [self.dim - sum(smaller), *filter(None, smaller)]

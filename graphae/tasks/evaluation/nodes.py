@@ -1,7 +1,7 @@
-"""The benchmarks against node labels, which the models never see: clusters, and a linear probe."""
+"""The benchmarks against the labels of nodes or whole graphs, which the models never see: clusters, and a probe."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,8 +11,11 @@ from scipy import sparse
 
 from graphae.data.graph import Graph
 from graphae.messages import InputError, note
+from graphae.models.degrees import degree_flags
 from graphae.models.graph_model import GraphModel
 from graphae.tasks.evaluation.benchmark import Baseline, Benchmark, Trial, fresh
+from graphae.tasks.evaluation.graphs import FOLDS, MOST_GRAPHS, cross_validated_accuracy, probed_rows
+from graphae.tasks.pooling import Pooling, graph_labels
 
 # Of each class's nodes, without a published split: this share trains the probe, and as many choose its penalty.
 PROBE_SHARE = 0.1
@@ -22,12 +25,20 @@ _INVERSE_PENALTIES = (0.001, 0.01, 0.1, 1, 10, 100)
 
 @dataclass
 class _LabelBenchmark(Benchmark):
+    """Many small graphs are judged whole if the nodes of each share a label. `pool` is as for `embed`."""
+
     own_method = "transform"
+
+    pool: str | None = None
 
     def __post_init__(self) -> None:
         if self.graph.labels is None:
             raise InputError(f"{self.graph.name} has no labels; name them with `label` when you read or convert it")
-        labels = pd.Series(self.graph.labels)
+        of_nodes = self.graph.graph_ids is None or graph_labels(self.graph) is None
+        if of_nodes and self.pool not in (None, "none"):
+            raise InputError(f"{self.graph.name}'s labels are of nodes, not of whole graphs; leave out `pool`")
+        how = Pooling.of(self.graph, "none" if of_nodes else self.pool).how
+        labels = pd.Series(self.graph.labels if how == "none" else graph_labels(self.graph))
         if (labels == -1).any() and (labels == 0).any():
             note("the classes count from 0, so the label -1 is taken for no label")
             labels = labels.mask(labels == -1)
@@ -36,14 +47,25 @@ class _LabelBenchmark(Benchmark):
         if self.num_classes < 2:
             raise InputError(f"{self.graph.name}'s labels have fewer than two classes")
         self.graph = replace(self.graph, labels=None)
+        self.pooling = Pooling(self.graph, how)
+        vars(self)["task"] = self.pooling.task(self.task)
 
     def protocol(self, contenders: Mapping[str, Any]) -> dict[str, Any]:
-        return super().protocol(contenders) | {"classes": self.num_classes, "labelled": int((self.classes >= 0).sum())}
+        whole = {"graphs": len(self.classes), "pool": self.pooling.how} if self.pooling.is_pooled else {}
+        labelled = {"classes": self.num_classes, "labelled": int((self.classes >= 0).sum())}
+        return super().protocol(contenders) | whole | labelled
+
+    @property
+    def _has_raw_input(self) -> bool:
+        return bool(self.graph.num_features) or self.pooling.is_pooled
+
+    def _raw_input(self, graph: Graph) -> Any:
+        return self.pooling.apply(graph.features if graph.num_features else degree_flags(graph))
 
     def _codes(self, contender: Any, seed: int) -> np.ndarray:
         model = fresh(contender, seed)
         model.fit(self.graph)
-        return np.asarray(model.transform(self.graph))
+        return self.pooling.apply(np.asarray(model.transform(self.graph)))
 
 
 @dataclass
@@ -54,9 +76,10 @@ class ClusterBenchmark(_LabelBenchmark):
 
     def baselines(self) -> dict[str, Baseline]:
         def on_features(graph: Graph, seed: int) -> np.ndarray:
-            return _k_means(graph.features, self.num_classes, seed)
+            return _k_means(self._raw_input(graph), self.num_classes, seed)
 
-        return ({"k-means": Baseline(on_features)} if self.graph.num_features else {}) | {"louvain": Baseline(_louvain)}
+        baselines = {"k-means": Baseline(on_features)} if self._has_raw_input else {}
+        return baselines if self.pooling.is_pooled else baselines | {"louvain": Baseline(_louvain)}
 
     def trial(self, seed: int) -> Trial:
         from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
@@ -78,33 +101,48 @@ class ClusterBenchmark(_LabelBenchmark):
         if isinstance(contender, Baseline):
             return contender.answer(self.graph, seed)
         if isinstance(contender, GraphModel):
-            return cluster(self.graph, self.num_classes, model=contender, seed=seed)["cluster"].to_numpy()
+            found = cluster(self.graph, self.num_classes, pool=self.pooling.how, model=contender, seed=seed)
+            return found["cluster"].to_numpy()
         return _k_means(self._codes(contender, seed), self.num_classes, seed)
 
 
 @dataclass
 class ProbeBenchmark(_LabelBenchmark):
-    """Logistic regression on frozen embeddings. The validation nodes choose its penalty and its scaling."""
+    """Logistic regression on frozen embeddings. The validation nodes choose its penalty and its scaling.
+
+    Whole graphs get `cross_validated_accuracy` instead.
+    """
 
     task = "embeddings"
 
     def baselines(self) -> dict[str, Baseline]:
-        return {"raw-features": Baseline(lambda graph: graph.features)} if self.graph.num_features else {}
+        name = "raw-features" if self.graph.num_features else "degrees"
+        return {name: Baseline(self._raw_input)} if self._has_raw_input else {}
 
     def protocol(self, contenders: Mapping[str, Any]) -> dict[str, Any]:
+        if self.pooling.is_pooled:
+            sample = f" of a sample of {MOST_GRAPHS:,} graphs" * int((self.classes >= 0).sum() > MOST_GRAPHS)
+            return super().protocol(contenders) | {"split": f"{FOLDS} stratified folds{sample}", "classifier": "SVM"}
         drawn = f"random, {PROBE_SHARE:.0%} of each class to train and as many to validate"
         return super().protocol(contenders) | {"split": "published" if self._has_split else drawn}
 
     def trial(self, seed: int) -> Trial:
-        parts = self._parts(seed)
+        accuracy = self._classifier(seed)
 
         def measure(contender: Any) -> tuple[dict[str, float], float]:
             start = time.perf_counter()
             codes = contender.answer(self.graph) if isinstance(contender, Baseline) else self._codes(contender, seed)
             seconds = time.perf_counter() - start
-            return {"accuracy": probe_accuracy(codes, self.classes, *parts)}, seconds
+            return {"accuracy": accuracy(codes)}, seconds
 
         return measure
+
+    def _classifier(self, seed: int) -> Callable[[Any], float]:
+        if self.pooling.is_pooled:
+            rows = probed_rows(self.classes, seed, self.graph.name)
+            return lambda vectors: cross_validated_accuracy(vectors[rows], self.classes[rows], seed)
+        parts = self._parts(seed)
+        return lambda codes: probe_accuracy(codes, self.classes, *parts)
 
     @property
     def _has_split(self) -> bool:

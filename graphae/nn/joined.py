@@ -1,0 +1,52 @@
+"""Encoders whose code joins several: of every depth, or of several widths."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from graphae.nn.autoencoder import Pass
+from graphae.nn.encoders import GraphEncoder
+from graphae.ops.adjacency import Adjacency
+from graphae.ops.features import Features, drop
+
+
+class BatchNormalised(nn.Module):
+    """A graph layer and then batch normalisation, which keeps a deep stack of sums from growing."""
+
+    def __init__(self, layer: nn.Module, width: int) -> None:
+        super().__init__()
+        self.layer, self.norm = layer, nn.BatchNorm1d(width)
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        rows = self.layer(x, adjacency)
+        # One row has no variance to normalise by.
+        return rows if self.training and len(rows) == 1 else self.norm(rows)
+
+
+class EveryDepth(nn.Module):
+    """The first `shares[d]` columns of each layer d, side by side (Xu et al. 2018, jumping knowledge)."""
+
+    def __init__(self, encoder: GraphEncoder, shares: Sequence[int]) -> None:
+        super().__init__()
+        self.encoder, self.shares, self.hops = encoder, shares, encoder.hops
+
+    def forward(self, record: Pass) -> Tensor:
+        x, adjacency, outputs = record.visible.x, record.visible.adjacency, []
+        for depth, share in enumerate(self.shares):
+            x = self.encoder.apply_layer(depth, drop(x, self.encoder.dropout) if self.training else x, adjacency)
+            adjacency = adjacency.inner
+            outputs.append(x[:, :share])
+        # In a sampled batch, each layer has rows for fewer nodes than the one before.
+        return torch.cat([output[: len(outputs[-1])] for output in outputs], dim=1)
+
+
+class GaussianScales(nn.Module):
+    """Separate encoders of a mean and a log standard deviation each, as one: all the means, then the others."""
+
+    def __init__(self, encoders: Sequence[nn.Module]) -> None:
+        super().__init__()
+        self.encoders, self.hops = nn.ModuleList(encoders), encoders[0].hops
+
+    def forward(self, record: Pass) -> Tensor:
+        return torch.cat([encoder(record).unflatten(1, (2, -1)) for encoder in self.encoders], dim=2).flatten(1)
