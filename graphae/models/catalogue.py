@@ -10,7 +10,7 @@ TASK_DEFAULTS = {
     "links": "pairgae",
     "clusters": "clustergae",
     "embeddings": "smoothgae",
-    "whole graphs": "graphmae",
+    "whole graphs": "poolgae",
     "anomalies": "oddgae",
 }
 # By kind and task, or else by kind.
