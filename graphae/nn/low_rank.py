@@ -66,6 +66,12 @@ class FeatureRowDistance(Sign):
         return _distances(row_norms(x).square(), project(x, right.T), left, right.T @ right)
 
 
+class StandInRowDistance(FeatureRowDistance):
+    """The same for a graph without features, whose stand-ins come from its edges."""
+
+    about, reason = "links", "its place in the graph is rebuilt badly"
+
+
 class AdjacencyRowDistance(Sign):
     """The Euclidean distance of a node's whole row of the adjacency, zeros included, from its `Factors`.
 

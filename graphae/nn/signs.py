@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -15,6 +16,7 @@ from graphae.nn.autoencoder import Pass
 from graphae.nn.objectives import Sign
 from graphae.ops.features import row_norms
 from graphae.ops.overlap import row_overlaps
+from graphae.ops.sampling import scrambled
 
 _NEIGHBOURS_COMPARED = 16
 # A normal distribution's 90th percentile, in deviations. Up to a tenth of the nodes can be strange without moving it.
@@ -88,20 +90,21 @@ class StrayLinks(TailSign):
 
 
 class DenseGroup(TailSign):
-    """How many neighbours a node shares with each of its neighbours, on average over a few of them."""
+    """How many neighbours a node shares with a few of its neighbours, on average.
+
+    A bipartite graph has no triangles. There it is compared with nodes two steps away, beyond what chance would share.
+    """
 
     about, reason = "links", "it is in an unusually dense group"
 
     def rows(self, record: Pass) -> Tensor:
-        linked, degrees = record.input.adjacency.matrix.to_scipy().sign(), _degrees(record)
+        adjacency, degrees = record.input.adjacency, _degrees(record)
+        linked = adjacency.matrix.to_scipy().sign()
         linked.sort_indices()
-        sizes = np.diff(linked.indptr).astype(np.int64)
-        counts = sizes.clip(max=_NEIGHBOURS_COMPARED)
-        nodes = np.arange(len(sizes)).repeat(counts)
-        turns = np.arange(len(nodes)) - (counts.cumsum() - counts)[nodes]
-        others = linked.indices[linked.indptr[nodes] + turns * sizes[nodes] // counts[nodes]]
-        shared = np.bincount(nodes, row_overlaps(linked, linked, np.column_stack([nodes, others])), len(sizes))
-        return _where(degrees > 0, torch.from_numpy(shared / counts.clip(1)).to(degrees).log1p())
+        pairs = _some_neighbours(linked)
+        shared = _shared_at_two_steps(linked, pairs) if adjacency.bipartite else row_overlaps(linked, linked, pairs)
+        sums = torch.from_numpy(np.bincount(pairs[:, 0], shared, len(degrees))).to(degrees)
+        return (sums / degrees.clamp(max=_NEIGHBOURS_COMPARED)).log1p()
 
 
 class ManyLinks(TailSign):
@@ -158,6 +161,26 @@ class Evidence(nn.Module):
         at = torch.searchsorted(self.groups, groups).where(torch.isin(groups, self.groups), len(self.groups))
         deviations = (signs - self.medians[at]) / self.spreads[at]
         return F.softplus(deviations - signs.new_tensor(self.onsets), beta=_EVIDENCE_PER_DEVIATION).nan_to_num()
+
+
+def _some_neighbours(linked: sparse.csr_array) -> np.ndarray:
+    """(m, 2) rows: each node with some of its neighbours, evenly spaced."""
+    sizes = np.diff(linked.indptr).astype(np.int64)
+    counts = sizes.clip(max=_NEIGHBOURS_COMPARED)
+    nodes = np.arange(len(sizes)).repeat(counts)
+    turns = np.arange(len(nodes)) - (counts.cumsum() - counts)[nodes]
+    return np.column_stack([nodes, linked.indices[linked.indptr[nodes] + turns * sizes[nodes] // counts[nodes]]])
+
+
+def _shared_at_two_steps(linked: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
+    """For a step on from each pair, the further neighbours that its ends share, in deviations above chance."""
+    (nodes, between), sizes = pairs.T, np.diff(linked.indptr).astype(np.int64)
+    others = linked.indices[linked.indptr[between] + scrambled(np.arange(len(nodes)), 0) % sizes[between]]
+    shared = row_overlaps(linked, linked, np.column_stack([nodes, others])) - 1
+    # That a link of one and a link of the other meet, if each goes to a node in proportion to its degree.
+    chances = (linked @ (sizes - 1.0))[nodes] / sizes[nodes] / (linked.nnz / 2)
+    expected = (sizes[nodes] - 1) * (sizes[others] - 1) * chances
+    return ((shared - expected) / np.sqrt(expected + 1)).clip(0) * (others != nodes)
 
 
 def _quantile(rows: Tensor, share: float) -> Tensor:

@@ -27,8 +27,8 @@ def spelled(aucs: np.ndarray) -> str:
 def node_anomalies() -> Rows:
     """Anomalous nodes: ROC-AUC.
 
-    The BOND benchmark's graphs, with default settings and three seeds. inj-cora's anomalies are injected and the others'
-    organic. Disney has six of them and Enron five, so a point there means little.
+    The BOND benchmark's graphs, with default settings and three seeds. The anomalies of inj-cora are injected, and
+    the others organic. Disney has six of them and Enron five, so a point there means little.
     """
     yield ["Model", "inj-cora", *ORGANIC, "Mean of the organic", "Source and caveat"]
     graphs = [load(name) for name in ("inj-cora", *ORGANIC)]

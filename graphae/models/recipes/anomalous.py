@@ -37,10 +37,11 @@ class DOMINANT(NodeScoringModel, GraphAutoencoder):
 
     def build(self, inputs: models.Inputs) -> nn.Autoencoder:
         encoder, dim = self.graph_encoder(inputs)
+        of_input = nn.FeatureRowDistance if isinstance(inputs.nodes, models.ScaledFeatures) else nn.StandInRowDistance
         return nn.Autoencoder(
             encoder=encoder,
             decoders={"features": nn.ConvolvedFeatures(dim, inputs.width), "adjacency": nn.ConvolvedAdjacency(dim)},
-            objectives=[nn.FeatureRowDistance(self.alpha), nn.AdjacencyRowDistance(1 - self.alpha)],
+            objectives=[of_input(self.alpha), nn.AdjacencyRowDistance(1 - self.alpha)],
         )
 
 
