@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from graphae.cli.embeddings import PoolOption
 from graphae.cli.inputs import GraphArgument, GraphOptions
 from graphae.cli.options import ModelOptions
 
@@ -14,6 +15,8 @@ def run(
     /,
     *,
     k: Annotated[int | None, Parameter(name=["-k", "--k"])] = None,
+    edge_type: Annotated[str | None, Parameter(name="--type")] = None,
+    pool: PoolOption = None,
     out: Path | None = None,
     reading: GraphOptions = GraphOptions(),
     modelling: ModelOptions = ModelOptions(),
@@ -22,11 +25,15 @@ def run(
 
     Args:
         k: How many clusters; by default it is chosen.
+        edge_type: The type of edge to predict, with the others as context. By default, a link of any type.
         out: The folder, where an earlier run's results are replaced. By default a new one, graphae-out.
     """
     from graphae.report import folder
-    from graphae.tasks.analysis import TASKS
+    from graphae.tasks.analysis import TASKS, default_of, saying_each_note_once
+    from graphae.tasks.pooling import Pooling
 
     out = folder.results_folder(out, (*reading.paths(graph), *modelling.paths()))
-    loaded = reading.load(graph)
-    folder.run(loaded, out, k=k, model={task: modelling.for_task(task) for task in TASKS}, seed=modelling.seed)
+    pooling = Pooling.of(reading.load(graph), pool)
+    with saying_each_note_once():
+        models = {task: modelling.for_task(default_of(task, pooling)) for task in TASKS}
+    folder.run(pooling.graph, out, k=k, edge_type=edge_type, pool=pooling.how, model=models, seed=modelling.seed)

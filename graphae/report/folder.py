@@ -6,6 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from graphae.data.convert import as_graph
 from graphae.io.atomic import replacing_all
 from graphae.io.gephi import check_spelling, write_graphml
@@ -13,7 +15,8 @@ from graphae.io.write import Location, check_folder, write_table
 from graphae.messages import InputError, note
 from graphae.report.page import is_report, write_report
 from graphae.report.words import summary
-from graphae.tasks.analysis import TASKS, Analysis, ModelChoices, analyse
+from graphae.tasks.analysis import TASKS, Analysis, ModelChoices, analyse, saying_each_note_once
+from graphae.tasks.pooling import Pooling
 
 REPORT = "report.html"
 FILES = (
@@ -35,6 +38,8 @@ def run(
     out: Location | None = None,
     *,
     k: int | None = None,
+    edge_type: str | None = None,
+    pool: str | None = None,
     model: ModelChoices = None,
     seed: int | None = None,
 ) -> Analysis:
@@ -44,11 +49,14 @@ def run(
         out: The folder, where an earlier run's results are replaced. By default a new one: graphae-out, or else
             graphae-out-2 and so on.
         k: How many clusters; by default it is chosen.
+        edge_type: The type of edge to predict, with the others as context; by default, a link of any type.
+        pool: As for `embed`. By default, many small graphs are embedded and clustered as wholes; "none" takes nodes.
         model: One model for every task, or a dict with some of "links", "clusters" and "embeddings".
     """
     graph = as_graph(graph)
     folder = results_folder(out, graph.files)
-    analysis = analyse(graph, k, model, seed)
+    with saying_each_note_once():
+        analysis = analyse(Pooling.of(graph, pool), k, edge_type, model, seed)
     writers = _writers(analysis)
     with replacing_all(folder, writers) as drafts:
         for name, write in writers.items():
@@ -84,5 +92,13 @@ def _writers(analysis: Analysis) -> dict[str, Callable[[Path], None]]:
         note(f"No graph.graphml: {error}")
     else:
         links = analysis.best_links(max(10, round(_PREDICTED_SHARE * analysis.graph.num_edges)))
-        writers["graph.graphml"] = partial(write_graphml, analysis.graph, clusters=analysis.clusters, links=links)
+        writers["graph.graphml"] = partial(write_graphml, analysis.graph, clusters=_by_node(analysis), links=links)
     return {name: writers[name] for name in FILES if name in writers}
+
+
+def _by_node(analysis: Analysis) -> pd.DataFrame:
+    """Each node's cluster, which is its graph's where whole graphs were clustered."""
+    if not analysis.pooling.is_pooled:
+        return analysis.clusters
+    graph = analysis.graph
+    return pd.DataFrame(graph.identity() | {"cluster": analysis.clusters["cluster"].to_numpy()[graph.graph_numbers]})

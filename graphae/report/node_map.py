@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphae.data.collection import Collection
 from graphae.report.layout import map_positions
 from graphae.tasks.analysis import Analysis
 
@@ -30,25 +31,28 @@ class NodeMap:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._positions = map_positions(analysis.embeddings.vectors, analysis.models["embeddings"].seed)
+        graph = analysis.graph
+        self._edge_counts = Collection(graph).edge_counts if analysis.pooling.is_pooled else graph.degrees
 
     def of_best_linked(self, count: int) -> dict[str, Any]:
-        """The map of the `count` nodes with the most edges."""
-        graph, clusters = self._analysis.graph, self._analysis.clusters["cluster"].to_numpy()
-        rows = np.sort(np.argsort(-graph.degrees, kind="stable")[:count])
-        positions, degrees = self._positions[rows], graph.degrees[rows]
+        """The map of the `count` nodes, or whole graphs, with the most edges."""
+        analysis = self._analysis
+        graph, clusters = analysis.pooling.items, analysis.clusters["cluster"].to_numpy()
+        rows = np.sort(np.argsort(-self._edge_counts, kind="stable")[:count])
+        positions, degrees = self._positions[rows], self._edge_counts[rows]
         x, y = (positions * _GRID).astype(int).T.tolist()
         groupings = {"cluster": clusters, "label": graph.labels, "type": graph.node_types}
-        with_edges = count >= graph.num_nodes and graph.num_edges <= _MOST_EDGES_DRAWN
-        best = self._analysis.best_links(_PREDICTED_DRAWN) if with_edges else None
+        with_edges = count >= graph.num_nodes and 0 < graph.num_edges <= _MOST_EDGES_DRAWN
+        best = analysis.best_links(_PREDICTED_DRAWN) if with_edges else None
         return {
-            "ids": list(map(str, graph.ids[rows])),
+            "ids": list(map(str, graph.ids[rows])) if len(graph.identity()) == 1 else graph.keys[rows].tolist(),
             "side": _GRID,
             "x": x,
             "y": y,
             "degrees": degrees.tolist(),
             "colourings": {kind: _colouring(groups, rows) for kind, groups in groupings.items() if groups is not None},
             "edges": graph.edges.tolist() if with_edges else [],
-            "predicted": [] if best is None else graph.rows_of_pairs(best[["source", "target"]]).tolist(),
+            "predicted": [] if best is None else analysis.rows_of_links(best).tolist(),
             "named": _with_room_for_a_name(positions, degrees) if count <= _MOST_NODES_WITH_NAMES else [],
         }
 

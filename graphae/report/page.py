@@ -28,12 +28,13 @@ def write_report(analysis: Analysis, path: Path) -> None:
     figures, best = describe(analysis.graph), analysis.best_links(_LINKS_LISTED)
     trained = {model.name: model.history_ for model in analysis.models.values() if len(model.history_.loss) > 1}
     curves = [{"loss": history.loss, "validation": history.validation} for history in trained.values()]
-    node_map, data = _packed_within_limit(NodeMap(analysis), analysis.graph.num_nodes, curves)
+    node_map, data = _packed_within_limit(NodeMap(analysis), len(analysis.embeddings), curves)
     evaluated = analysis.evaluation is not None
     page = template("report.html").render(
         signature=SIGNATURE,
         analysis=analysis,
         figures=figures,
+        unit=words.unit(analysis),
         reading=in_words(figures),
         quality=words.quality(analysis).to_dict("index") if evaluated else None,
         verdict=" ".join(words.verdict(analysis)) if evaluated else None,

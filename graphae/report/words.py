@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from graphae.data.graph import Graph
 from graphae.tasks.analysis import Analysis
 
 # With fewer hidden edges than this, recall has a standard error of several points.
@@ -10,16 +11,21 @@ _FEW_HIDDEN = 200
 
 def summary(analysis: Analysis) -> list[str]:
     """A line for each part of a run."""
-    embeddings, clusters = analysis.embeddings, analysis.cluster_summary
+    embeddings, clusters, pooled = analysis.embeddings, analysis.cluster_summary, analysis.pooling.is_pooled
     lines = {part: f"None, since {analysis.missing.get(part)}." for part in ("links", "evaluation")}
     if (best := analysis.best_links(1)) is not None:
-        source, target = (repr(str(best[end].item())) for end in ("source", "target"))
-        lines["links"] = f"The likeliest new link joins {source} and {target}."
+        lines["links"] = f"The likeliest new link {_spelled(best.iloc[0], analysis.graph)}."
     if analysis.evaluation is not None:
         lines["evaluation"] = " ".join(verdict(analysis))
-    lines["clusters"] = f"{len(clusters.table):,}, with modularity {clusters.modularity:.2f}."
-    lines["embeddings"] = f"{embeddings.dim} numbers for each of {len(embeddings):,} nodes."
+    fit = f"silhouette {clusters.silhouette:.2f}" if pooled else f"modularity {clusters.modularity:.2f}"
+    lines["clusters"] = f"{len(clusters.table):,}{' of whole graphs' * pooled}, with {fit}."
+    lines["embeddings"] = f"{embeddings.dim} numbers for each of {len(embeddings):,} {unit(analysis)}s."
     return [f"{part.capitalize():<12}{line}" for part, line in lines.items()]
+
+
+def unit(analysis: Analysis) -> str:
+    """What has an embedding and a cluster."""
+    return "graph" if analysis.pooling.is_pooled else "node"
 
 
 def quality(analysis: Analysis) -> pd.DataFrame:
@@ -40,3 +46,10 @@ def verdict(analysis: Analysis) -> list[str]:
         f"{rival}, {comparison} {baselines.max():.0%}.",
     ]
     return sentences + (["With so few hidden, these figures are rough."] if hidden < _FEW_HIDDEN else [])
+
+
+def _spelled(link: pd.Series, graph: Graph) -> str:
+    source, target = (f"{link.get(f'{end}_type', '')} {str(link[end])!r}".lstrip() for end in ("source", "target"))
+    kind = "" if graph.link_type is None else f"of the type {graph.link_type!r} "
+    within = f" in graph {str(link['graph'])!r}" if "graph" in link else ""
+    return kind + (f"runs from {source} to {target}" if graph.directed else f"joins {source} and {target}") + within

@@ -1,21 +1,25 @@
 """Every task on one graph, with each model fitted once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from logging import LogRecord
 
+import numpy as np
 import pandas as pd
 
 from graphae.data.graph import Graph
 from graphae.data.splits import non_edges
-from graphae.messages import InputError, note
+from graphae.messages import InputError, logger, note
 from graphae.models.graph_model import GraphModel
 from graphae.tasks.choice import ModelChoice, choose_model
 from graphae.tasks.cluster_summary import ClusterSummary, describe_clusters
-from graphae.tasks.clusters import blank_nodes, check_request, cluster_codes
+from graphae.tasks.clusters import blank_nodes, check_request, cluster_codes, told_k
 from graphae.tasks.embeddings import Embeddings, embed
 from graphae.tasks.evaluation import evaluate
 from graphae.tasks.evaluation.results import Evaluation
 from graphae.tasks.links import predict_links
+from graphae.tasks.pooling import Pooling
 
 TASKS = ("links", "clusters", "embeddings")
 LINKS_PER_NODE = 10
@@ -30,6 +34,7 @@ class Analysis:
     """What `run` found.
 
     Attributes:
+        pooling: Whether the embeddings and clusters are of the nodes, or of many small graphs.
         models: The fitted model of each task.
         links: Each node's ten best new links.
         evaluation: How well the link model and the baselines find edges that were hidden from them.
@@ -37,6 +42,7 @@ class Analysis:
     """
 
     graph: Graph
+    pooling: Pooling
     models: dict[str, GraphModel]
     embeddings: Embeddings
     clusters: pd.DataFrame
@@ -50,49 +56,92 @@ class Analysis:
         if self.links is None:
             return None
         best = self.links.nlargest(2 * count, "score")
-        ends = self.graph.rows_of_pairs(best[["source", "target"]])
+        ends = self.rows_of_links(best)
         if not self.graph.directed:
             ends.sort()
         return best[~pd.DataFrame(ends).duplicated().to_numpy()].head(count)
 
+    def rows_of_links(self, links: pd.DataFrame) -> np.ndarray:
+        """(n, 2) rows of the graph, for some of `links`."""
+        ends = ((links[end], links.get(f"{end}_type"), links.get("graph")) for end in ("source", "target"))
+        return np.column_stack([self.graph.rows_of(*end) for end in ends])
 
-def analyse(graph: Graph, k: int | None, choices: ModelChoices, seed: int | None) -> Analysis:
-    check_request(graph, k, "kmeans")
-    missing = {} if non_edges(graph).count else dict.fromkeys(("links", "evaluation"), "every pair is linked already")
-    models = _fitted_once(graph, [task for task in TASKS if task not in missing], choices, seed)
+
+@contextmanager
+def saying_each_note_once() -> Iterator[None]:
+    """Tasks that share a model would each repeat its caveats."""
+    said: set[str] = set()
+
+    def is_new(record: LogRecord) -> bool:
+        was_said = record.getMessage() in said
+        said.add(record.getMessage())
+        return not was_said
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)
+
+
+def default_of(task: str, pooling: Pooling) -> str:
+    """The task whose default model serves for this one."""
+    return task if task == "links" else pooling.task(task)
+
+
+def analyse(
+    pooling: Pooling, k: int | None, edge_type: str | None, choices: ModelChoices, seed: int | None
+) -> Analysis:
+    graph, items = pooling.graph, pooling.items
+    asking = graph if edge_type is None else graph.asking(edge_type)
+    check_request(items, k, "kmeans")
+    missing = {} if non_edges(asking).count else dict.fromkeys(("links", "evaluation"), "every pair is linked already")
+    chosen = _chosen([task for task in TASKS if task not in missing], choices, pooling, seed)
+    chosen["clusters"] = chosen["clusters"] if pooling.is_pooled else told_k(chosen["clusters"], k)
+    models = _fitted_once(chosen, {task: asking if task == "links" else graph for task in chosen})
     seed = models["clusters"].seed if seed is None else seed
 
-    embeddings = embed(graph, model=models["embeddings"])
-    codes = embeddings.vectors if models["clusters"] is models["embeddings"] else models["clusters"].transform(graph)
-    clusters = cluster_codes(graph, codes, k, seed=seed, blank=blank_nodes(graph))
-    summary = describe_clusters(graph, clusters, codes=codes, seed=seed)
+    embeddings = embed(graph, pool=pooling.how, model=models["embeddings"])
+    is_shared = models["clusters"] is models["embeddings"]
+    codes = embeddings.vectors if is_shared else pooling.apply(models["clusters"].transform(graph))
+    clusters = cluster_codes(items, codes, k, seed=seed, blank=blank_nodes(items))
     found = Analysis(
-        graph=graph, models=models, embeddings=embeddings, clusters=clusters, cluster_summary=summary, missing=missing
+        graph=asking,
+        pooling=pooling,
+        models=models,
+        embeddings=embeddings,
+        clusters=clusters,
+        cluster_summary=describe_clusters(items, clusters, codes=codes, seed=seed),
+        missing=missing,
     )
     if "links" in models:
-        found.links = predict_links(graph, LINKS_PER_NODE, model=models["links"], seed=seed)
+        found.links = predict_links(asking, LINKS_PER_NODE, model=models["links"], seed=seed)
         try:
-            found.evaluation = _evaluate(graph, models["links"], seed)
+            found.evaluation = _evaluate(asking, models["links"], seed)
         except InputError as error:
             found.missing["evaluation"] = str(error)
     return found
 
 
-def _fitted_once(graph: Graph, tasks: list[str], choices: ModelChoices, seed: int | None) -> dict[str, GraphModel]:
-    """A fitted model per task. Tasks whose models have the same settings share one."""
+def _chosen(tasks: list[str], choices: ModelChoices, pooling: Pooling, seed: int | None) -> dict[str, GraphModel]:
     per_task = choices if isinstance(choices, Mapping) else dict.fromkeys(tasks, choices)
     for task in per_task.keys() - TASKS:
         raise InputError(f"there is no task {task!r} to give a model for; there are {', '.join(TASKS)}")
-    chosen = {task: choose_model(per_task.get(task), task, seed=seed) for task in tasks}
-    distinct = {repr(model): model for model in chosen.values() if not model.is_fitted}
-    for model in distinct.values():
+    return {task: choose_model(per_task.get(task), default_of(task, pooling), seed=seed) for task in tasks}
+
+
+def _fitted_once(chosen: dict[str, GraphModel], graphs: dict[str, Graph]) -> dict[str, GraphModel]:
+    """A fitted model per task. Tasks with the same graph, whose models have the same settings, share one."""
+    jobs = {task: (repr(model), graphs[task]) for task, model in chosen.items() if not model.is_fitted}
+    distinct = {job: chosen[task] for task, job in jobs.items()}
+    for (_, graph), model in distinct.items():
         note(f"Fitting {model.name}")
         model.fit(graph)
-    return {task: model if model.is_fitted else distinct[repr(model)] for task, model in chosen.items()}
+    return {task: distinct[jobs[task]] if task in jobs else model for task, model in chosen.items()}
 
 
 def _evaluate(graph: Graph, model: GraphModel, seed: int) -> Evaluation:
-    if graph.num_edges < FEWEST_EDGES_TO_EVALUATE:
-        raise InputError(f"it takes {FEWEST_EDGES_TO_EVALUATE} edges to hide some, and there are {graph.num_edges}")
+    if (count := graph.asked.sum()) < FEWEST_EDGES_TO_EVALUATE:
+        raise InputError(f"it takes {FEWEST_EDGES_TO_EVALUATE} edges to hide some, and there are {count}")
     note(f"Testing {model.name} on edges hidden from it")
     return evaluate(graph, "links", models=[model], seeds=1, seed=seed)

@@ -10,7 +10,8 @@ from scipy import sparse
 from torch import Tensor
 
 from graphae.data.convert import as_graph
-from graphae.data.graph import Graph, node_keys
+from graphae.data.graph import Graph
+from graphae.data.identity import keys_of
 from graphae.messages import InputError
 from graphae.ops.kmeans import cluster_means
 from graphae.ops.partitions import Cuts, Silhouettes
@@ -29,8 +30,8 @@ class ClusterSummary:
     """What `describe_clusters` found. It prints as a short table.
 
     Attributes:
-        table: A row per cluster: cluster, size, conductance, silhouette, typical (a list of ids) and features
-            (a list of names, after "low " where the cluster has less of one).
+        table: A row per cluster: cluster, size, conductance, silhouette, typical (a list of ids, as "user:7" where
+            they can repeat) and features (a list of names, after "low " where the cluster has less of one).
     """
 
     modularity: float
@@ -85,10 +86,10 @@ def describe_clusters(
 
 def _per_node(graph: Graph, clusters: Any) -> np.ndarray:
     if isinstance(clusters, pd.DataFrame):
-        columns = ["id", "type", "cluster"] if graph.bipartite else ["id", "cluster"]
+        columns = [*graph.identity(), "cluster"]
         if not set(columns) <= set(clusters):
             raise InputError(f"a table of clusters needs the columns {', '.join(columns)}")
-        keys = node_keys(clusters["id"].to_numpy(), clusters["type"].to_numpy() if graph.bipartite else None)
+        keys = keys_of(clusters[columns])
         clusters = clusters["cluster"].set_axis(keys).reindex(graph.keys) if keys.is_unique else []
     clusters = np.asarray(clusters)
     if clusters.shape != (graph.num_nodes,) or pd.isna(clusters).any():
@@ -102,10 +103,10 @@ def _typical_nodes(graph: Graph, points: Tensor, clusters: np.ndarray, top: int)
     distances = (points - centres[clusters]).norm(dim=1).numpy()
     sources, targets = clusters.take(graph.edges).T
     links = np.bincount(graph.edges[sources == targets].ravel(), minlength=graph.num_nodes)
-    typical = []
+    names, typical = graph.ids if len(graph.identity()) == 1 else graph.keys.to_numpy(), []
     for members in np.split(np.lexsort((distances, clusters)), sizes.numpy().cumsum()[:-1]):
         central = members[: max(top, len(members) // 2)]
-        typical.append(graph.ids[central[np.argsort(-links[central], kind="stable")[:top]]].tolist())
+        typical.append(names[central[np.argsort(-links[central], kind="stable")[:top]]].tolist())
     return typical
 
 
