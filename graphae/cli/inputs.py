@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from graphae.data.rows import Rows
 
 GraphArgument = Annotated[
-    str, Parameter(allow_leading_hyphen=True, help="A file, - for standard input, or a data set's name.")
+    str, Parameter(allow_leading_hyphen=True, help="A file, - for standard input, a TU folder, or a data set's name.")
 ]
 _Column = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 _Kinds = Annotated[tuple[str, ...], Parameter(negative="", allow_leading_hyphen=True, show_default=False)]
@@ -68,7 +68,7 @@ class GraphOptions:
     """How to read a graph.
 
     Args:
-        nodes: A table with a row per node. Its columns become features.
+        nodes: A table with a row per node. Its columns become features. Repeat for more, such as users and items.
         label: The node column with classes. It is never a feature.
         features: A matrix (.npy, .npz, .mat, .mtx), JSON with a list for each id, or none.
         column: NAME=KIND takes a node column for a number, category, text, date or vector, or to ignore.
@@ -77,6 +77,13 @@ class GraphOptions:
         target: The column where an edge ends.
         weight: The column of edge weights, or none.
         time: The column of edge times, or none.
+        edge_type: The column with each edge's type or view, or none.
+        source_type: The column with the node type of each edge's source, or none.
+        target_type: The column with the node type of each edge's target.
+        node_type: The node table's column of types, the one type that its rows have, or none.
+        graph_id: The column that says which of many small graphs an edge or node belongs to, or none.
+        graphs: A table with a row per small graph, which then holds the label.
+        hypergraph: Each line, or a cell of each row, lists the members of a hyperedge.
         references: The column that lists each paper's references, in a table of papers.
         directed: Whether a to b differs from b to a. By default, as the file says, or else not.
         bipartite: Whether sources and targets are two types of node, such as users and items.
@@ -85,7 +92,7 @@ class GraphOptions:
         matrix: The adjacency's name, in a .mat or .npz file that holds several.
     """
 
-    nodes: Path | None = None
+    nodes: Annotated[tuple[Path, ...], Parameter(negative="", show_default=False)] = ()
     label: _Column = None
     features: Path | None = None
     column: _Kinds = ()
@@ -94,6 +101,13 @@ class GraphOptions:
     target: _Column = None
     weight: _Column = None
     time: _Column = None
+    edge_type: _Column = None
+    source_type: _Column = None
+    target_type: _Column = None
+    node_type: _Column = None
+    graph_id: _Column = None
+    graphs: Path | None = None
+    hypergraph: Annotated[bool | None, Parameter(negative="")] = None
     references: _Column = None
     directed: Annotated[bool | None, Parameter(negative="--undirected")] = None
     bipartite: bool | None = None
@@ -104,7 +118,7 @@ class GraphOptions:
     def load(self, graph: str) -> "Graph":
         """The graph in a file, on standard input for "-", or in the data set of this name."""
         given: dict[str, Any] = {name: it for name, it in asdict(self).items() if it not in (None, ())}
-        if not Path(graph).is_file() and dataset_name(graph):
+        if not (Path(graph).is_file() or any(Path(graph).glob("*_A.txt"))) and dataset_name(graph):
             return _load_named(graph, given)
         if graph != "-" and not Path(graph).expanduser().exists() and graph.replace("-", "").isalnum():
             raise InputError(f"there is no file {graph!r}, and {unknown('data set', graph, DATASETS)}")
@@ -117,12 +131,13 @@ class GraphOptions:
             return self.load(data)
         given: dict[str, Any] = {name: it for name, it in asdict(self).items() if it not in (None, ())}
         for refused in sorted(given.keys() - {option.name for option in fields(RowOptions)}):
-            raise InputError(f"--{refused} is for graphs; leave it out for the kind {kind}")
+            raise InputError(f"--{refused.replace('_', '-')} is for graphs; leave it out for the kind {kind}")
         return RowOptions(**given).load(data, kind)
 
     def paths(self, graph: str) -> list[Path]:
         """The files that `load` reads, which no output may replace."""
-        return [Path(path) for path in (graph, self.nodes, self.features) if path and Path(path).is_file()]
+        given = [graph, *self.nodes, self.features, self.graphs, *Path(graph).glob("*_*.txt")]
+        return [Path(path) for path in given if path and Path(path).is_file()]
 
 
 def _column_kind(override: str) -> tuple[str, str]:
@@ -134,11 +149,11 @@ def _column_kind(override: str) -> tuple[str, str]:
 
 def _load_named(name: str, given: dict[str, Any]) -> "Graph":
     from graphae.data.convert import as_graph
-    from graphae.data.edges import is_off
+    from graphae.data.edge_columns import is_off
 
     directed = given.pop("directed", None)
-    dropped = [option for option in ("features", "weight") if is_off(given.get(option))]
+    dropped = [option for option in ("features", "weight", "edge_type") if is_off(given.get(option))]
     if refused := sorted(given.keys() - dropped):
         raise InputError(f"--{refused[0].replace('_', '-')} is for files; leave it out for the data set {name}")
-    without: dict[str, Any] = {"weights" if option == "weight" else option: None for option in dropped}
+    without: dict[str, Any] = {option.removesuffix("s") + "s": None for option in dropped}
     return as_graph(replace(load_dataset(name), **without), directed)

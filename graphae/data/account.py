@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, kw_only=True)
 class Account:
-    """Each of `rows` is one of `edges`, `duplicates` or `self_loops`; a text file's other lines are skipped.
+    """Each of `rows` is one of `edges`, `further_types`, `duplicates` or `self_loops`; other lines are skipped.
 
     Attributes:
         rows: The pairs that were read.
+        further_types: Rows that give an earlier edge's pair another type.
         duplicates: Rows merged into an earlier edge, which keeps the largest weight and the earliest time.
         skipped: Lines that held no pair, by reason.
         edge_columns: The role of each column of the edge table, or "unused".
+        first_sources: The key of each edge type's first source, which tells the way that undirected rows ran.
         node_columns: The role of each column of the node table that is no feature, such as "id".
         nodes_without_row: Nodes that have edges but are not in the node table.
     """
@@ -20,8 +22,10 @@ class Account:
     edges: int
     duplicates: int
     self_loops: int
+    further_types: int = 0
     skipped: dict[str, int] = field(default_factory=dict)
     edge_columns: dict[str, str] = field(default_factory=dict)
+    first_sources: dict[str, str] = field(default_factory=dict)
     node_rows: int = 0
     node_lines_skipped: dict[str, int] = field(default_factory=dict)
     node_columns: dict[str, str] = field(default_factory=dict)

@@ -52,7 +52,10 @@ class Number(Saved):
             known = np.log1p(known) if log else known
             peak = np.abs(known).max()
             centre, scale = (known / peak).mean() * peak, (known / peak).std() * peak or 1.0
-        gaps = bool(np.isnan(cells[table.rows > 0]).any())
+        described = table.rows > 0
+        if table.groups is not None:
+            described &= pd.Index(table.groups).isin(pd.unique(table.groups[~np.isnan(cells)]))
+        gaps = bool(np.isnan(cells[described]).any())
         return cls(kind=kind, name=table.names[column], log=log, centre=centre, scale=scale, marks_missing=gaps)
 
     @staticmethod

@@ -13,7 +13,7 @@ from scipy import sparse
 from graphae.data.account import Account
 from graphae.data.columns import Features
 from graphae.data.encoding import FeatureEncoding, RawFeatures
-from graphae.data.identity import Identity, find_rows, keys_of
+from graphae.data.identity import Nodes
 from graphae.data.identity import node_keys as node_keys
 from graphae.data.merging import TypeEnds, merge_rows, type_ends
 from graphae.messages import InputError
@@ -22,11 +22,12 @@ _PER_EDGE = ("edges", "weights", "times", "edge_types")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Graph:
+class Graph(Nodes):
     """Nodes under the user's ids, and the distinct edges between them.
 
+    The fields that name the nodes are those of `Nodes`.
+
     Attributes:
-        ids: An id per node, in the input's order: int64, or objects (text, for a file).
         edges: (m, 2) int64 rows of `ids`, sorted, distinct and without self-loops. An undirected edge is
             stored once, lower row first, or from the first of two distinct `sides` to the second.
             `Graph.from_rows` brings any pairs into this form.
@@ -39,9 +40,6 @@ class Graph:
         source_type: The type that a bipartite graph's links start from; by default the first node's.
         features: A float32 row per node, dense or CSR.
         labels: A class per node, null where unknown. No model reads it.
-        node_types: A type name per node. Ids are distinct within a type only.
-        graph_ids: For many small graphs held as one, the graph of each node. Ids are distinct within a graph only,
-            unless `global_ids` says that they run through all graphs, as in a PyG `Batch`.
         node_split: A data set's published "train", "valid" and "test" rows.
         link_split: A data set's published (k, 2) rows: "train", "valid", "test", "valid_negatives" and
             "test_negatives".
@@ -51,7 +49,6 @@ class Graph:
         files: What it was read from, which no result may replace.
     """
 
-    ids: np.ndarray
     edges: np.ndarray
     directed: bool = False
     bipartite: bool = False
@@ -65,16 +62,12 @@ class Graph:
     features: Features | None = None
     feature_names: list[str] | None = None
     labels: np.ndarray | None = None
-    node_types: np.ndarray | None = None
-    graph_ids: np.ndarray | None = None
-    global_ids: bool = False
     node_split: dict[str, np.ndarray] = field(default_factory=dict)
     link_split: dict[str, np.ndarray] = field(default_factory=dict)
     raw_features: RawFeatures | None = None
     encoding: FeatureEncoding | None = None
     account: Account | None = None
     files: tuple[Path, ...] = ()
-    name: str = "graph"
 
     def __post_init__(self) -> None:
         if self.edge_types is None:
@@ -101,14 +94,10 @@ class Graph:
         pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
         types = None if edge_types is None else pd.Categorical(edge_types)
         if types is not None and attributes.get("node_types") is not None:
-            attributes["edge_type_ends"] = type_ends(pairs, types, attributes["node_types"])
+            attributes["edge_type_ends"] = type_ends(pairs, types, attributes["node_types"], directed)
         merged = merge_rows(pairs, len(ids), directed, weights, times, types)
         graph = cls(ids=ids, directed=directed, **merged, **attributes)
         return replace(graph, edges=graph.oriented(graph.edges)) if graph.has_two_sides and not directed else graph
-
-    @property
-    def num_nodes(self) -> int:
-        return len(self.ids)
 
     @property
     def num_edges(self) -> int:
@@ -160,55 +149,20 @@ class Graph:
         return {name: self.view(name) for name in self.edge_type_names} or {"edges": self}
 
     @cached_property
-    def graph_numbers(self) -> np.ndarray:
-        """Each node's graph, counted from 0 in order of first appearance; all 0 without `graph_ids`."""
-        return np.zeros(self.num_nodes, np.int64) if self.graph_ids is None else pd.factorize(self.graph_ids)[0]
-
-    @cached_property
-    def graph_names(self) -> np.ndarray:
-        """The id of each graph, by its number; without `graph_ids`, the one `name`."""
-        return np.array([self.name], dtype=object) if self.graph_ids is None else pd.unique(self.graph_ids)
-
-    @cached_property
-    def keys(self) -> pd.Index:
-        """A distinct text per node, by which nodes are matched across files and saved models."""
-        return keys_of(self.identity())
-
-    @cached_property
-    def key_hashes(self) -> np.ndarray:
-        """A well-mixed uint64 per node that depends on its key alone."""
-        return pd.util.hash_array(self.keys.to_numpy(), categorize=False)
-
-    @cached_property
     def side_numbers(self) -> np.ndarray:
         """For each node of a bipartite graph, 0 or 1 by the alphabetical order of the types; else 0."""
         if self.bipartite and self.node_types is not None:
             return (self.node_types != min(self.node_types)).astype(np.int8)
         return np.zeros(self.num_nodes, np.int8)
 
-    def identity(self, rows: Any = slice(None)) -> Identity:
-        """The columns that name these rows in a table: `id`, and `type` and `graph` where ids repeat across those."""
-        parts = {"id": self.ids, "type": self.node_types, "graph": None if self.global_ids else self.graph_ids}
-        return {part: cells[rows] for part, cells in parts.items() if cells is not None}
-
-    def pair_identity(self, pairs: np.ndarray) -> Identity:
-        """The columns that name (n, 2) rows: `source` and `target`, then their types and their `graph` if any."""
-        starts, ends = self.identity(pairs[:, 0]), self.identity(pairs[:, 1])
-        columns = {"source": starts["id"], "target": ends["id"], "source_type": starts.get("type")}
-        columns |= {"target_type": ends.get("type"), "graph": starts.get("graph")}
-        return {name: cells for name, cells in columns.items() if cells is not None}
-
-    def rows_of(self, ids: Any, node_type: Any = None, graph_id: Any = None) -> np.ndarray:
-        """The rows of these ids or keys, matched as text. Give the type or graph, one or one each, where ids repeat."""
-        wanted = {"id": np.fromiter(ids, dtype=object)}  # an id may be a tuple
-        for part, said in (("type", node_type), ("graph", None if self.global_ids else graph_id)):
-            if said is not None:
-                wanted[part] = np.broadcast_to(np.asarray(said, dtype=object), len(wanted["id"]))
-        return find_rows(self.identity(), self.keys, wanted, self.name)
+    def type_at(self, end: int) -> Any:
+        """The one node type of a link's source (`end` 0) or target (1), or None."""
+        types = () if self.node_types is None else pd.unique(self.node_types[self.sides[end]])
+        return types[0] if len(types) == 1 else None
 
     def rows_at(self, end: int, ids: Any) -> np.ndarray:
         """The rows of ids that stand as a link's source (`end` 0) or target (1)."""
-        return self.rows_of(ids, self._type_at(end))
+        return self.rows_of(ids, self.type_at(end))
 
     def rows_of_pairs(self, pairs: Any) -> np.ndarray:
         """(n, 2) rows, from n x 2 ids."""
@@ -225,6 +179,17 @@ class Graph:
         """The same nodes, with the edges chosen by a boolean mask or by sorted positions."""
         per_edge = {name: getattr(self, name) for name in _PER_EDGE}
         return replace(self, **{name: a[selection] for name, a in per_edge.items() if a is not None})
+
+    def edge_rows(self) -> tuple[np.ndarray, dict[str, Any]]:
+        """A pair for each type of each edge, with the `weights`, `times` and `edge_types` that `from_rows` takes."""
+        if self.edge_types is None:
+            return self.edges, {"weights": self.weights, "times": self.times, "edge_types": None}
+        entries = self.edge_types.tocoo()
+        return self.edges[entries.row], {
+            "weights": None if self.weights is None else entries.data,
+            "times": None if self.times is None else self.times[entries.row],
+            "edge_types": pd.Categorical.from_codes(entries.col, pd.Index(self.edge_type_names)),
+        }
 
     def view(self, edge_type: str) -> Self:
         """The same nodes with the edges and weights of one type, as a graph without edge types."""
@@ -254,7 +219,7 @@ class Graph:
             return self if self.directed else self._rewired(self.ids, self.edges, directed=True)
         arcs = np.vstack([self.edges, self.edges[:, ::-1]])
         twice = self.with_edges(np.tile(np.arange(self.num_edges), 2))
-        if twice.edge_types is not None:
+        if twice.edge_types is not None and self.edge_type_ends:
             forward = np.column_stack([self._can_be(0, name) for name in self.edge_type_names])
             entries = twice.edge_types.tocoo()
             entries.data = entries.data * forward[arcs[entries.row, 0], entries.col]
@@ -271,7 +236,7 @@ class Graph:
         for name in {"node_types", "graph_ids"} - per_node.keys():
             if (cells := getattr(self, name)) is not None:
                 per_node[name] = cells[kept[np.unique(rows[kept], return_index=True)[1]]]
-        source_type = self._type_at(0) if self.bipartite else None
+        source_type = self.type_at(0) if self.bipartite else None
         return replace(self, source_type=source_type, **per_node)._rewired(ids, rows[self.edges], self.directed)
 
     def two_sided(self, source_type: Any) -> Self:
@@ -283,8 +248,10 @@ class Graph:
         """(m, 2) rows, with those that run from the second of two distinct `sides` to the first turned round."""
         if not self.has_two_sides:
             return pairs
-        backward = np.isin(pairs[:, :1], self.sides[1]) & np.isin(pairs[:, 1:], self.sides[0])
-        return np.where(backward, pairs[:, ::-1], pairs)
+        side = np.zeros(self.num_nodes, np.int8)
+        side[self.sides[0]], side[self.sides[1]] = 1, -1
+        backward = side[pairs[:, 1]] - side[pairs[:, 0]] == 2
+        return np.where(backward[:, None], pairs[:, ::-1], pairs) if backward.any() else pairs
 
     def _type_number(self, edge_type: str) -> int:
         if edge_type not in self.edge_type_names:
@@ -304,20 +271,10 @@ class Graph:
             return np.ones(self.num_nodes, bool)
         return pd.Index(self.node_types).isin(self.edge_type_ends[edge_type][end])
 
-    def _type_at(self, end: int) -> Any:
-        types = () if self.node_types is None else pd.unique(self.node_types[self.sides[end]])
-        return types[0] if len(types) == 1 else None
-
     def _rewired(self, ids: np.ndarray, pairs: np.ndarray, directed: bool) -> Self:
-        moved = replace(self, ids=ids, directed=directed)
-        pairs = moved.oriented(pairs) if self.bipartite else pairs
-        weights, times, types = self.weights, self.times, None
-        if self.edge_types is not None:
-            entries = self.edge_types.tocoo()
-            pairs, times = pairs[entries.row], None if times is None else times[entries.row]
-            weights = None if weights is None else entries.data
-            types = pd.Categorical.from_codes(entries.col, pd.Index(self.edge_type_names))
-        merged = merge_rows(pairs, len(ids), directed, weights, times, types)
+        moved = replace(self, ids=ids, edges=pairs, directed=directed)
+        pairs, per_edge = moved.edge_rows()
+        merged = merge_rows(moved.oriented(pairs) if self.bipartite else pairs, len(ids), directed, **per_edge)
         if self.bipartite or not directed:
             merged["edges"] = moved.oriented(merged["edges"])
         return replace(moved, **merged)

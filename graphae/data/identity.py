@@ -1,6 +1,8 @@
 """What tells one node from another: its id, and where ids repeat, its type and its graph."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from unicodedata import normalize
 
@@ -11,6 +13,68 @@ from graphae.messages import InputError
 
 Identity = dict[str, np.ndarray]
 """The column `id`, then `type` and `graph` where those are part of a node's identity."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Nodes:
+    """Nodes under the user's ids.
+
+    Attributes:
+        ids: An id per node, in the input's order: int64, or objects (text, for a file).
+        node_types: A type name per node. Ids are distinct within a type only.
+        graph_ids: For many small graphs held as one, the graph of each node. Ids are distinct within a graph only,
+            unless `global_ids` says that they run through all graphs, as in a PyG `Batch`.
+    """
+
+    ids: np.ndarray
+    node_types: np.ndarray | None = None
+    graph_ids: np.ndarray | None = None
+    global_ids: bool = False
+    name: str = "graph"
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def graph_numbers(self) -> np.ndarray:
+        """Each node's graph, counted from 0 in order of first appearance; all 0 without `graph_ids`."""
+        return np.zeros(self.num_nodes, np.int64) if self.graph_ids is None else pd.factorize(self.graph_ids)[0]
+
+    @cached_property
+    def graph_names(self) -> np.ndarray:
+        """The id of each graph, by its number; without `graph_ids`, the one `name`."""
+        return np.array([self.name], dtype=object) if self.graph_ids is None else pd.unique(self.graph_ids)
+
+    @cached_property
+    def keys(self) -> pd.Index:
+        """A distinct text per node, by which nodes are matched across files and saved models."""
+        return keys_of(self.identity())
+
+    @cached_property
+    def key_hashes(self) -> np.ndarray:
+        """A well-mixed uint64 per node that depends on its key alone."""
+        return pd.util.hash_array(self.keys.to_numpy(), categorize=False)
+
+    def identity(self, rows: Any = slice(None)) -> Identity:
+        """The columns that name these rows in a table: `id`, and `type` and `graph` where ids repeat across those."""
+        parts = {"id": self.ids, "type": self.node_types, "graph": None if self.global_ids else self.graph_ids}
+        return {part: cells[rows] for part, cells in parts.items() if cells is not None}
+
+    def pair_identity(self, pairs: np.ndarray) -> Identity:
+        """The columns that name (n, 2) rows: `source` and `target`, then their types and their `graph` if any."""
+        starts, ends = self.identity(pairs[:, 0]), self.identity(pairs[:, 1])
+        columns = {"source": starts["id"], "target": ends["id"], "source_type": starts.get("type")}
+        columns |= {"target_type": ends.get("type"), "graph": starts.get("graph")}
+        return {name: cells for name, cells in columns.items() if cells is not None}
+
+    def rows_of(self, ids: Any, node_type: Any = None, graph_id: Any = None) -> np.ndarray:
+        """The rows of these ids or keys, matched as text. Give the type or graph, one or one each, where ids repeat."""
+        wanted = {"id": np.fromiter(ids, dtype=object)}  # an id may be a tuple
+        for part, said in (("type", node_type), ("graph", None if self.global_ids else graph_id)):
+            if said is not None:
+                wanted[part] = np.broadcast_to(np.asarray(said, dtype=object), len(wanted["id"]))
+        return _find_rows(self.identity(), self.keys, wanted, self.name)
 
 
 def node_keys(ids: np.ndarray, types: Any = None, graphs: Any = None) -> pd.Index:
@@ -29,7 +93,7 @@ def keys_of(columns: Mapping[str, Any] | pd.DataFrame) -> pd.Index:
     return node_keys(np.asarray(columns["id"]), columns.get("type"), columns.get("graph"))
 
 
-def find_rows(identity: Identity, keys: pd.Index, wanted: Identity, name: str) -> np.ndarray:
+def _find_rows(identity: Identity, keys: pd.Index, wanted: Identity, name: str) -> np.ndarray:
     """The rows of the wanted nodes. A type or graph may be left out where the rest names one node."""
     rows = keys.get_indexer(keys_of(wanted))
     left_out = [part for part in identity if part not in wanted]

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphae.data.table import Table
 from graphae.data.values import cast_or_none
 
 _WHOLE = r"^(0|-?[1-9]\d*)(\.0|(\.\d+)?[eE]\+\d+)?$"
@@ -15,6 +17,13 @@ _SHORTENED = 1e11
 # Below this many cells, starting DuckDB costs more than its hashes save.
 _MANY_CELLS = 1_000_000
 _MOST_SLOT_BITS = 24
+
+
+def id_text(table: Table, column: int) -> pa.ChunkedArray:
+    text = table.text(column)
+    if (row := pc.index(pc.binary_length(text), 0).as_py()) >= 0:
+        raise table.error(row, column, "is where an id should be; fill it in, or delete the row")
+    return text
 
 
 def number_ids(*columns: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
@@ -30,6 +39,15 @@ def number_ids(*columns: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
         merged = np.asarray(keys.dictionary_encode().indices)
         spellings, numbers = whole.take(np.unique(merged, return_index=True)[1]), merged[numbers]
     return spellings, numbers.reshape(-1, len(columns))
+
+
+def split_by(groups: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A node for each id in each group, ordered by group: its id's number, each cell's node, and its group."""
+    count = int(numbers.max()) + 1
+    cells, distinct = pd.factorize((groups.astype(np.int64) * count + numbers).ravel())
+    order = np.argsort(distinct // count, kind="stable")
+    node_groups, origins = np.divmod(distinct[order], count)
+    return origins, np.argsort(order)[cells].reshape(numbers.shape), node_groups
 
 
 def match_keys(ids: pa.Array) -> pa.Array:

@@ -5,6 +5,7 @@ from graphae.messages import InputError
 LIMITS = {
     "nodes": 100_000_000,
     "edges": 2_000_000_000,
+    "types": 10_000,
     "feature cells": 2_000_000_000,
     "feature columns": 10_000_000,
     "characters in a line": 16_000_000,

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphae.data.edges import EdgeOptions, connect, is_off
+from graphae.data.edge_columns import EdgeOptions, is_off
+from graphae.data.edges import connect
 from graphae.data.graph import Graph
 from graphae.data.limits import check_limit
 from graphae.data.table import Table

@@ -20,25 +20,25 @@ def merge_rows(
     directed: bool,
     weights: np.ndarray | None,
     times: np.ndarray | None,
-    types: pd.Categorical | None,
+    edge_types: pd.Categorical | None,
 ) -> dict[str, Any]:
     """A graph's per-edge fields. See `Graph.from_rows`."""
     keys = np.empty(len(pairs), dtype=np.int64)
     for start in range(0, len(pairs), _BATCH):
         keys[start : start + _BATCH] = pair_keys(pairs[start : start + _BATCH], num_nodes, directed)
     keys[pairs[:, 0] == pairs[:, 1]] = -1
-    distinct, heaviest, earliest = _merged(keys if types is None else keys.copy(), weights, times)
+    distinct, heaviest, earliest = _merged(keys if edge_types is None else keys.copy(), weights, times)
     edges = np.empty((len(distinct), 2), dtype=np.int64)
     np.divmod(distinct, max(num_nodes, 1), edges[:, 0], edges[:, 1])
     fields = {"edges": edges, "weights": heaviest, "times": earliest}
-    if types is None:
+    if edge_types is None:
         return fields
-    count = max(len(types.categories), 1)
-    cells = np.where(keys < 0, -1, distinct.searchsorted(keys) * count + types.codes)
+    count = max(len(edge_types.categories), 1)
+    cells = np.where(keys < 0, -1, distinct.searchsorted(keys) * count + edge_types.codes)
     cells, heaviest, _ = _merged(cells, weights, times)
     entries = np.ones(len(cells), np.float32) if heaviest is None else heaviest
-    matrix = sparse.csr_array((entries, np.divmod(cells, count)), shape=(len(edges), len(types.categories)))
-    return fields | {"edge_types": matrix, "edge_type_names": tuple(map(str, types.categories))}
+    matrix = sparse.csr_array((entries, np.divmod(cells, count)), shape=(len(edges), len(edge_types.categories)))
+    return fields | {"edge_types": matrix, "edge_type_names": tuple(map(str, edge_types.categories))}
 
 
 def _merged(
@@ -62,17 +62,17 @@ def _merged(
     return keys[firsts], None if weights is None else np.maximum.reduceat(weights, firsts).astype(np.float32), earliest
 
 
-def type_ends(pairs: np.ndarray, types: pd.Categorical, node_types: np.ndarray) -> TypeEnds:
+def type_ends(pairs: np.ndarray, types: pd.Categorical, node_types: np.ndarray, directed: bool) -> TypeEnds:
     """The node types that each edge type starts from and ends at: the same ones, or none in common.
 
-    Where rows of one edge type run both ways between two node types, the first row says which is the start.
+    Where undirected rows of one edge type run both ways between two node types, the first says which is the start.
     """
     numbers, names = pd.factorize(node_types)
     met = pd.DataFrame({"type": types.codes, "start": numbers[pairs[:, 0]], "end": numbers[pairs[:, 1]]})
     joins: dict[str, list[tuple[Any, Any]]] = {}
     for kind, start, end in met.drop_duplicates().itertuples(index=False):
         found = joins.setdefault(str(types.categories[kind]), [])
-        if (names[end], names[start]) not in found:
+        if directed or (names[end], names[start]) not in found:
             found.append((names[start], names[end]))
     sides = {kind: tuple(map(frozenset, zip(*found, strict=True))) for kind, found in joins.items()}
     return {kind: (starts | ends,) * 2 if starts & ends else (starts, ends) for kind, (starts, ends) in sides.items()}

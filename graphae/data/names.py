@@ -1,6 +1,7 @@
 """What people call their columns. Names are compared as `plain` spells them."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 
@@ -19,10 +20,17 @@ ENDPOINTS = [
 ]
 WEIGHT = _words("weight weights edgeweight w combinedscore strength rating score count value frequency freq confidence")
 TIME = _words("time timestamp date datetime year ts createdat created unixtime")
-EDGE_TYPE = _words("edgetype relation relationship relationtype predicate interaction type")
+EDGE_TYPE = _words(
+    "edgetype etype linktype relationtype relationshiptype interactiontype bondtype relation relationship rel"
+    " predicate interaction type kind view layer layerid metapath"
+)
+GRAPH = _words("graphid graph graphname graphidx graphindex graphindicator moleculeid molecule molid mol")
+NEVER_AN_END = _words("edgetype relation layer view graphid graph sourcetype targettype")
+HYPEREDGE = _words("hyperedge hedge group team basket committee")
+MEMBERS = _words("members nodes vertices participants")
 REFERENCES = _words("references citedreferences referencedworks refs cr")
 ID = _words("id nodeid node vertex vertexid key eid ut doi pmid uid uuid sharedname name")
-NODE_TYPE = _words("bipartite nodetype type side mode")
+NODE_TYPE = _words("bipartite nodetype ntype type side mode kind")
 LABEL = _words("label labels class classes y target groundtruth gt truth community cluster club")
 SPLIT = _words("split fold mask trainmask valmask validmask testmask")
 ROW_NUMBER = _words("index idx row rownumber rownum rowid rowname no nr unnamed0")
@@ -45,6 +53,7 @@ _OTHER_HEADINGS = _words(
 _HEADINGS = {
     *(name for pair in ENDPOINTS for name in pair),
     *WEIGHT + TIME + EDGE_TYPE + REFERENCES + ID + NODE_TYPE + LABEL + ROW_NUMBER + _OTHER_HEADINGS,
+    *GRAPH + HYPEREDGE + MEMBERS,
     *KIND_OF,
 }
 
@@ -67,6 +76,10 @@ def stem(name: str) -> str:
 def is_heading(cell: str) -> bool:
     """Whether a cell is a usual column name. Single letters are as often ids."""
     return len(cell) > 1 and (stem(cell) in _HEADINGS or words_of(cell)[-1:] == ["id"])
+
+
+def is_id_name(name: str) -> bool:
+    return plain(name) in ID or stem(name) in KIND_OF or words_of(name)[-1:] == ["id"]
 
 
 def is_edge_header(cells: list[str]) -> bool:
@@ -101,7 +114,29 @@ def numbered_endpoints(names: list[str]) -> tuple[int, int] | None:
 
 
 def two_kinds(names: list[str]) -> tuple[int, int] | None:
-    """The positions of two adjacent names for different kinds of thing, in the order of `_KINDS`."""
-    kinds = [KIND_OF.get(stem(name)) for name in names]
+    """The positions of two adjacent names for different kinds of thing, in the order of `_KINDS`.
+
+    Members and the hyperedges that hold them are two such kinds, in that order.
+    """
+    stems = list(map(stem, names))
+    kinds = [KIND_OF.get(name) for name in stems]
     found = [kinds.index(kind) for kind in _KINDS if kind in kinds]
+    if len(found) < 2:
+        members = [at for at, name in enumerate(stems) if name in ("node", "vertex") or name in KIND_OF]
+        holders = [*HYPEREDGE, "edge"] if {"node", "vertex"}.intersection(stems) else HYPEREDGE
+        found = members[:1] + [at for at, name in enumerate(stems) if name in holders] if len(members) == 1 else []
     return (found[0], found[1]) if len(found) > 1 and abs(found[0] - found[1]) == 1 else None
+
+
+def type_named(name: str, types: Iterable[str]) -> str | None:
+    """The one node type that a name means: `movie_id` means `movie`, or else `item`."""
+    meant = [it for it in types if plain(str(it)) in (stem(name), plain(name))]
+    meant = meant or [it for it in types if KIND_OF.get(plain(str(it)), "") == KIND_OF.get(stem(name))]
+    return meant[0] if len(meant) == 1 else None
+
+
+def type_of_file(name: str, types: Iterable[str]) -> str | None:
+    """The one node type that a file's name mentions, as `users.csv` does; else a hypergraph's members."""
+    meant = {type_named(word.removesuffix("s"), types) for word in words_of(name)[:-1]} - {None}
+    meant = meant or {it for it in types if plain(str(it)) not in (*HYPEREDGE, "edge")}
+    return meant.pop() if len(meant) == 1 else None

@@ -7,10 +7,19 @@ from typing import Any
 import numpy as np
 
 from graphae.data import names
-from graphae.data.edges import EdgeOptions, connect
+from graphae.data.edge_columns import EdgeOptions
+from graphae.data.edges import connect
 from graphae.data.graph import Graph
+from graphae.data.identity import keys_of
+from graphae.data.ids import users_ids
+from graphae.data.kinds import is_label_name
+from graphae.data.labels import labels_in
 from graphae.data.table import Table
+from graphae.data.types import with_node_types
 from graphae.messages import InputError, note
+
+SOURCE_TYPE = "source type:"
+"""With an edge type after it, the graph attribute that has the node type which those edges start from."""
 
 _DRAWING = {"viz", "graphics", "pos", "color", "colour", "shape"}
 _GEPHI_DRAWING = {"r", "g", "b", "x", "y", "z", "size"}
@@ -18,22 +27,72 @@ _GEPHI_DRAWING = {"r", "g", "b", "x", "y", "z", "size"}
 
 def graph_from_networkx(network: Any, name: str, options: EdgeOptions) -> tuple[Graph, Table]:
     """An edge without a weight among weighted ones has weight 1, as in networkx."""
-    rows = {node: row for row, node in enumerate(network)}
-    links = [link for link in network.edges(data=True) if link[2].get("predicted") is not True]
-    if guessed := network.number_of_edges() - len(links):
-        note(f"{name}: left out {guessed:,} edges that are marked as predicted")
-    pairs = np.array([(rows[source], rows[target]) for source, target, _ in links], dtype=np.int64)
-    keys = {key for *_, attributes in links for key in attributes}
-    defaults = {key: 1 for key in keys if names.plain(str(key)) in names.WEIGHT}
-    defaults |= network.graph.get("edge_default", {})
-    edges = Table.of_records(f"{name}'s edges", [defaults | attributes for *_, attributes in links])
-    graph = connect(_ids(list(rows)), pairs.reshape(-1, 2), edges, options.declared(directed=network.is_directed()))
+    graph, nodes = _together([network], name, options)
+    return _with_identity(graph, nodes, network, options) or as_two_sided(graph, nodes, options.bipartite)
 
-    defaults = network.graph.get("node_default", {})
-    nodes = Table.of_records(f"{name}'s nodes", [defaults | it for it in network.nodes.values()])
-    drawing = _DRAWING | (_GEPHI_DRAWING if {"r", "g", "b"} <= set(nodes.names) else set())
-    nodes = nodes.without(*(column for column, key in enumerate(nodes.names) if key in drawing))
-    return as_two_sided(replace(graph, name=name), nodes, options.bipartite)
+
+def graph_from_networks(networks: list[Any], options: EdgeOptions, label: str | None) -> tuple[Graph, Table]:
+    """Many small graphs. Their labels are the graph attribute `label`, or by default one with a usual name."""
+    if options.directed is None and len({network.is_directed() for network in networks}) > 1:
+        raise InputError("some of the graphs are directed and some are not; say which with `directed`")
+    numbers = np.arange(len(networks)).repeat(list(map(len, networks)))
+    graph, nodes = _together(networks, "the graphs", options, graph_ids=numbers)
+    described = Table.of_records("the graphs", [network.graph for network in networks])
+    named = [at for at, it in enumerate(described.names) if it == label or (label is None and is_label_name(it))]
+    graph = replace(graph, labels=labels_in(described, named[0])[numbers]) if named else graph
+    return as_two_sided(graph, nodes, options.bipartite)
+
+
+def _together(networks: list[Any], name: str, options: EdgeOptions, **per_node: Any) -> tuple[Graph, Table]:
+    pairs, links, keys, nodes = [], [], [], []
+    for network in networks:
+        rows = {node: row for row, node in enumerate(network, len(nodes))}
+        listed = network.edges(data=True, **{"keys": True} if network.is_multigraph() else {})
+        for source, target, *key, attributes in listed:
+            if attributes.get("predicted") is not True:
+                pairs.append((rows[source], rows[target]))
+                links.append(network.graph.get("edge_default", {}) | attributes)
+                keys += key
+        nodes += [network.graph.get("node_default", {}) | it for it in network.nodes.values()]
+    if guessed := sum(network.number_of_edges() for network in networks) - len(links):
+        note(f"{name}: left out {guessed:,} edges that are marked as predicted")
+    used = {key for attributes in links for key in attributes}
+    defaults = {key: 1 for key in used if names.plain(str(key)) in names.WEIGHT}
+    edges = Table.of_records(f"{name}'s edges", [defaults | attributes for attributes in links])
+    if options.edge_type is None and _are_names(keys, len(links)) and edges.find(names.EDGE_TYPE) is None:
+        edges = Table.of(edges.name, dict(zip(edges.names, edges.cells.columns, strict=True)) | {"key": keys})
+        options = replace(options, edge_type="key")
+    ids = np.concatenate([_ids(list(network)) for network in networks])
+    options = options.declared(directed=networks[0].is_directed())
+    graph = connect(ids, np.array(pairs, dtype=np.int64).reshape(-1, 2), edges, options, None, **per_node)
+
+    table = Table.of_records(f"{name}'s nodes", nodes)
+    drawing = _DRAWING | (_GEPHI_DRAWING if {"r", "g", "b"} <= set(table.names) else set())
+    return replace(graph, name=name), table.without(*(at for at, key in enumerate(table.names) if key in drawing))
+
+
+def _are_names(keys: list[Any], count: int) -> bool:
+    """Whether a multigraph's keys name types. networkx's own keys are numbers, and a file's edge ids never recur."""
+    return 1 < len(set(keys)) < len(keys) == count and all(isinstance(it, str) and not it.isdecimal() for it in keys)
+
+
+def _with_identity(graph: Graph, nodes: Table, network: Any, options: EdgeOptions) -> tuple[Graph, Table] | None:
+    """Nodes named `user:7` or `g1/7` after their `label`, `type` and `graph`, as exports name them, get those back."""
+    columns = {part: nodes.find([name]) for part, name in (("id", "label"), ("type", "type"), ("graph", "graph"))}
+    cells = {part: nodes.text(column).combine_chunks() for part, column in columns.items() if column is not None}
+    text = {part: it.to_numpy(zero_copy_only=False) for part, it in cells.items()}
+    if len(text) < 2 or "id" not in text:
+        return None
+    if not keys_of(text).equals(graph.keys):
+        text.pop("graph", None)  # ids that run through all graphs
+        if len(text) < 2 or not keys_of(text).equals(graph.keys):
+            return None
+    graph = replace(graph, ids=users_ids(cells["id"]), graph_ids=users_ids(cells["graph"]) if "graph" in text else None)
+    if "type" in text:
+        said = {key: it for key, it in network.graph.items() if str(key).startswith(SOURCE_TYPE) and it in text["type"]}
+        starts = {key.removeprefix(SOURCE_TYPE): it for key, it in said.items()} or {"": text["type"][0]}
+        graph = with_node_types(graph, text["type"], starts, options)
+    return graph, nodes.without(*(columns[part] for part in text))
 
 
 def as_two_sided(graph: Graph, nodes: Table, bipartite: bool | None) -> tuple[Graph, Table]:

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from graphae.data import names, values
-from graphae.data.edges import EdgeOptions, connect, id_text
+from graphae.data.edge_columns import EdgeOptions
+from graphae.data.edges import connect
 from graphae.data.graph import Graph
-from graphae.data.ids import users_ids
+from graphae.data.ids import id_text, users_ids
 from graphae.data.table import Table
 from graphae.messages import InputError, note
 

@@ -10,12 +10,12 @@ import pandas as pd
 from scipy import sparse
 
 from graphae.data import values
-from graphae.data.edges import is_off
+from graphae.data.edge_columns import is_off
 from graphae.data.encoding import IGNORE
 from graphae.data.graph import Graph
 from graphae.data.ids import as_whole_numbers, users_ids
 from graphae.data.kinds import IDENTIFIER, ROW_NUMBER, kind_of
-from graphae.data.nodes import label_column, labels_in
+from graphae.data.labels import label_column, labels_in
 from graphae.data.table import Column, Table
 from graphae.messages import InputError, note, unknown
 

@@ -10,6 +10,8 @@ from graphae.data.graph import Graph
 from graphae.messages import note
 
 _MOST_NODES_TO_COMPARE = 200_000
+_MOST_TYPES_SHOWN = 12
+_SPREAD = "min {min:,}, median {median:g}, mean {mean:.1f}, max {max:,}"
 
 
 def describe(graph: Graph) -> dict[str, Any]:
@@ -29,36 +31,65 @@ def describe(graph: Graph) -> dict[str, Any]:
         "weighted": graph.weights is not None,
         "timed": graph.times is not None,
         "node_types": {str(name): int(size) for name, size in types.items()},
+        "edge_types": _edge_types(graph),
+        "graphs": len(graph.graph_names),
+        "nodes_per_graph": _spread(np.bincount(graph.graph_numbers, minlength=1)),
         "classes": 0 if graph.labels is None else int(pd.Series(graph.labels).nunique()),
         "components": int(count),
         "largest_component": int(np.bincount(components, minlength=1).max()),
         "isolated_nodes": int((graph.degrees == 0).sum()),
-        "degrees": {
-            "min": int(degrees.min()),
-            "median": float(np.median(degrees)),
-            "mean": float(degrees.mean()),
-            "max": int(degrees.max()),
-        },
-        "account": None if graph.account is None else asdict(graph.account),
+        "degrees": _spread(degrees),
+        "account": None if graph.account is None else _public(asdict(graph.account)),
         "columns": node_columns(graph),
         "unused_columns": [] if graph.account is None else graph.account.unused_columns,
     }
+
+
+def _public(account: dict[str, Any]) -> dict[str, Any]:
+    return {key: it for key, it in account.items() if key != "first_sources"}
+
+
+def _spread(counts: np.ndarray) -> dict[str, float]:
+    middle = {"median": float(np.median(counts)), "mean": float(counts.mean())}
+    return {"min": int(counts.min()), **middle, "max": int(counts.max())}
+
+
+def _edge_types(graph: Graph) -> dict[str, dict[str, Any]]:
+    """How many edges each type has, and the node types that it runs from and to."""
+    if graph.edge_types is None:
+        return {}
+    counts = np.bincount(graph.edge_types.indices, minlength=len(graph.edge_type_names))
+    types = {name: {"edges": int(count)} for name, count in zip(graph.edge_type_names, counts, strict=True)}
+    ends = {name: [sorted(map(str, side)) for side in sides] for name, sides in graph.edge_type_ends.items()}
+    return {name: it | dict(zip(("from", "to"), ends.get(name, ()), strict=False)) for name, it in types.items()}
+
+
+def _edge_type_lines(types: dict[str, dict[str, Any]]) -> list[str]:
+    lines = [
+        f"{name}: {it['edges']:,}" + (f" ({', '.join(it['from'])} to {', '.join(it['to'])})" if "from" in it else "")
+        for name, it in sorted(types.items(), key=lambda item: -item[1]["edges"])
+    ]
+    return lines if len(lines) <= _MOST_TYPES_SHOWN else [*lines[:10], f"and {len(lines) - 10:,} more"]
 
 
 def in_words(figures: dict[str, Any]) -> list[tuple[str, str]]:
     """What `describe` gave, as headings and lines of text."""
     flags = [flag for flag in ("bipartite", "weighted", "timed") if figures[flag]]
     kinds = ", ".join(["directed" if figures["directed"] else "undirected", *flags])
+    graphs = f"{figures['graphs']:,} (nodes in each: {_SPREAD.format(**figures['nodes_per_graph'])})"
     lines = [
         ("Nodes", f"{figures['nodes']:,} ({_counts(figures['node_types'] | {'isolated': figures['isolated_nodes']})})"),
         ("Edges", f"{figures['edges']:,} ({kinds})"),
+        *(("Edge types", line) for line in _edge_type_lines(figures["edge_types"])),
+        ("Graphs", graphs if figures["graphs"] > 1 else ""),
         ("Features", f"{figures['features']:,}"),
         ("Classes", f"{figures['classes']:,}"),
         ("Components", f"{figures['components']:,} (the largest has {figures['largest_component']:,} nodes)"),
-        ("Degrees", "min {min:,}, median {median:g}, mean {mean:.1f}, max {max:,}".format(**figures["degrees"])),
+        ("Degrees", _SPREAD.format(**figures["degrees"])),
     ]
     if account := figures["account"]:
         fates = {"kept": "edges", "merged as repeats": "duplicates", "self-loops dropped": "self_loops"}
+        fates |= {"further types of a pair": "further_types"} if account["further_types"] else {}
         lines += [
             ("Edge rows", f"{account['rows']:,} ({_counts({it: account[key] for it, key in fates.items()})})"),
             ("Other lines", _counts(account["skipped"])),
@@ -80,7 +111,7 @@ def _counts(counts: dict[str, int]) -> str:
 def node_columns(graph: Graph) -> dict[str, str]:
     """What each column of the node table became."""
     roles = {} if graph.account is None else graph.account.node_columns
-    return roles | ({} if graph.encoding is None else graph.encoding.became)
+    return roles | ({} if graph.encoding is None else graph.encoding.became) | roles
 
 
 def grouped(columns: dict[str, str]) -> list[str]:
@@ -115,6 +146,24 @@ def _note_lookalikes(graph: Graph) -> None:
         )
 
 
+def _note_kinds(graph: Graph) -> None:
+    """Say what the types and the graphs are, which column gave them, and how to undo that."""
+    used = {} if graph.account is None else graph.account.node_columns | graph.account.edge_columns
+    columns = {role: name for name, role in used.items()}
+    kinds = [
+        ("Edge types", graph.edge_type_names, ["edge type"]),
+        ("Node types", () if graph.node_types is None else pd.unique(graph.node_types), ["source type", "node type"]),
+        ("Graphs", () if graph.graph_ids is None else graph.graph_names, ["graph"]),
+    ]
+    for what, found, roles in kinds:
+        role = next((role for role in roles if role in columns), None)
+        if len(found) and not (role in (None, "node type") and what == "Node types" and graph.bipartite):
+            flag = "graph-id" if role == "graph" else str(role).replace(" ", "-")
+            origin = "" if role is None else f" (from {columns[role]!r}; --{flag} none to ignore it)"
+            listed = ", ".join(map(str, found)) if len(found) <= 8 and what != "Graphs" else f"{len(found):,}"
+            note(f"{what}: {listed}{origin}")
+
+
 def note_reading(graph: Graph) -> None:
     """Say what was read, and anything that was merged, dropped or missing."""
     kinds = ["directed" if graph.directed else "undirected", *["bipartite"] * graph.bipartite]
@@ -132,5 +181,6 @@ def note_reading(graph: Graph) -> None:
         }
         sentences += [f"{what}: {count:,}" for what, count in counts.items() if count]
     note(". ".join(sentences))
+    _note_kinds(graph)
     _note_lookalikes(graph)
     note_columns(graph)

@@ -29,6 +29,8 @@ class Table:
         has_header: Whether the columns' names are the user's.
         skipped: How many lines held no row, by reason.
         comments: The comment lines above the rows.
+        is_spaced: Whether only spaces stood between the cells.
+        groups: For nodes of several types, each row's. A column may describe some types only.
     """
 
     name: str
@@ -37,6 +39,8 @@ class Table:
     has_header: bool = True
     skipped: Mapping[str, int] = field(default_factory=dict)
     comments: tuple[str, ...] = ()
+    is_spaced: bool = False
+    groups: np.ndarray | None = None
 
     @classmethod
     def of(cls, name: str, columns: Mapping[str, Any] | pd.DataFrame | pa.Table, length: int = 0) -> Self:
@@ -72,6 +76,13 @@ class Table:
         if (position := self.find([plain(str(column))])) is None:
             raise InputError(f"{self.name}: {unknown('column', column, self.names)}")
         return position
+
+    def lookup(self, column: Column | None) -> int | None:
+        """As `position`, for a column that may be another table's."""
+        try:
+            return None if column is None else self.position(column)
+        except InputError:
+            return None
 
     def find(self, usual: Iterable[str], without: Iterable[int | None] = ()) -> int | None:
         """The position of the first of these plain names that the header has."""

@@ -66,6 +66,7 @@ class _Reader:
             raise InputError(f"{self.source.name} is empty: it has no rows; export it again")
         cells, rows = pa.concat_tables(self.parts), np.concatenate(self.rows)
         table = Table(self.source.name, cells, rows, False, dict(self.skipped), tuple(self.comments))
+        table = replace(table, is_spaced=self.dialect.separator == SPACES)
         return _without_empty_rows(table), self.dialect
 
     def _next_block(self) -> str:
@@ -130,10 +131,7 @@ class _Reader:
             if isinstance(cells, str) or not any(cells):
                 self.skipped["comment" if isinstance(cells, str) else "blank"] += taken
             elif len(cells) < self.dialect.filled or any(cells[width:]):
-                raise self._error(
-                    f"{len(cells)} {'cell' if len(cells) == 1 else 'cells'} where other rows have {width}; "
-                    "add or remove cells, quote any that holds the separator, or start the line with '# '"
-                )
+                raise self._ragged(cells, is_first=not rows and not self.parts)
             else:
                 rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
                 numbers.append(self.line)
@@ -159,6 +157,15 @@ class _Reader:
         self.parts.append(cells)
         self.rows.append(rows)
         check_limit("edges", self.line, self.source.name)
+
+    def _ragged(self, cells: list[str], is_first: bool) -> InputError:
+        mend = "add or remove cells, quote any that holds the separator, or start the line with '# '"
+        if is_first and all(map(str.isdecimal, cells)):
+            mend = "if it counts the nodes and edges, delete it or start it with '# '"
+        elif self.dialect.separator == SPACES and not all(map(str.isdecimal, cells)):
+            mend = "quote names that have spaces, or put commas between the cells, or start the line with '# '"
+        count = f"{len(cells)} {'cell' if len(cells) == 1 else 'cells'}"
+        return self._error(f"{count} where other rows have {self.dialect.width}; {mend}")
 
     def _error(self, problem: str) -> InputError:
         return InputError(f"{self.source.name}, row {self.line}: {problem}")

@@ -4,27 +4,74 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from graphae.data import names, values
-from graphae.data.edges import EdgeOptions, graph_from_edges, usual_endpoints
+from graphae.data.edge_columns import SAMPLE, EdgeOptions, usual_endpoints
+from graphae.data.edges import graph_from_edges
 from graphae.data.graph import Graph
 from graphae.data.ids import users_ids
 from graphae.data.matrices import graph_from_matrix, is_symmetric
 from graphae.data.references import graph_from_references
 from graphae.data.table import Table
-from graphae.messages import note
+from graphae.io.hyperedges import graph_from_hyperedges
+from graphae.messages import InputError, note
+
+# Among so few edges, one may well hold their count by chance.
+_EDGES_TO_JUDGE = 4
 
 
-def graph_from_table(table: Table, options: EdgeOptions) -> tuple[Graph, Table | None, int | None]:
+def graph_from_table(table: Table, options: EdgeOptions, header: bool | None) -> tuple[Graph, Table | None, int | None]:
     """The graph; for a bibliography also the table of its papers, and the column of their ids."""
     listing = None if options.references is None else table.position(options.references)
     if listing is None and options.target is None and usual_endpoints(table) is None:
         listing = table.find(names.REFERENCES)
+        if listing is None and options.source is None and table.find(names.MEMBERS) is not None:
+            note(f"{table.name} lists members, and is read as a hypergraph (--source and --target if it is not)")
+            return graph_from_hyperedges(table, options), None, None
     if listing is not None:
         graph, key = graph_from_references(table, listing, options)
         return graph, table.without(listing), key - (key > listing)
     square = _from_square(table, options) if options.source is None and options.target is None else None
+    if square is None and not table.has_header:
+        table = _without_counts(table) if header is None else table
+        if table.is_spaced and options.source is None and options.target is None:
+            _refuse_split_names(table)
     return square or _from_edge_list(table, options), None, None
+
+
+def _without_counts(table: Table) -> Table:
+    """Without a first row `n m` (or `n n m`) that counts the nodes and the edges below it."""
+    first = [column[0].as_py() for column in table.cells.columns]
+    if not 1 < len(first) < 4 or not all(re.fullmatch(r"[0-9]{1,18}", str(cell)) for cell in first):
+        return table
+    *sizes, count = map(int, first)
+    if len(table) - 1 not in (count, 2 * count) or not count:
+        return table
+    ids = users_ids(pa.chunked_array(table.text(0)[1:].chunks + table.text(1)[1:].chunks).unique())
+    are_numbers = ids.dtype != object
+    if len(ids) not in (sizes[0], sum(sizes)) and not (are_numbers and 0 <= ids.min() <= ids.max() <= max(sizes)):
+        return table
+    said = f"{table.name}, row {table.rows[0]}: {' '.join(map(str, first))}"
+    if not are_numbers or (count > max(sizes) if len(sizes) == 1 else sizes[0] == sizes[1]):
+        note(f"{said} counts the nodes and edges, and is skipped (--no-header if it is an edge)")
+        return table.skipping(np.arange(len(table)) == 0, "counts")
+    if len(table) > _EDGES_TO_JUDGE:
+        raise InputError(f"{said} may count the nodes and edges; delete it, or pass --no-header if it is an edge")
+    return table
+
+
+def _refuse_split_names(table: Table) -> None:
+    """`Ann Lee Bob Ray` joins two full names, unless the words read as `ann bob friend` or `ann knows bob`."""
+    words = [set(table.text(column)[:SAMPLE].to_pylist()) for column in range(min(len(table.names), 4))]
+    are_words = [all(re.fullmatch(r"[^\d\s]*[^\W\d][^\d\s]*", cell) for cell in cells) for cells in words]
+    if are_words[:3] != [True] * 3 or (usual_endpoints(table) and not all(are_words[3:4] or [False])):
+        return
+    if len(words[0] & words[1]) <= len(words[0] & words[2]):
+        raise InputError(
+            f"{table.name}, row {table.rows[0]}: there are more words than an edge's two ends; if names have spaces, "
+            "quote them or put commas between the cells, and otherwise name the ends with --source 0 --target 1"
+        )
 
 
 def _from_edge_list(table: Table, options: EdgeOptions) -> Graph:
@@ -42,8 +89,10 @@ def _from_edge_list(table: Table, options: EdgeOptions) -> Graph:
     note(f"{table.name} says that it is directed, but every edge goes both ways, so it is read as undirected")
     graph = graph.undirected()
     assert graph.account is not None
-    duplicates = graph.account.duplicates + graph.num_edges
-    return replace(graph, account=replace(graph.account, edges=graph.num_edges, duplicates=duplicates))
+    kept = len(graph.edge_rows()[0])
+    duplicates = graph.account.rows - graph.account.self_loops - kept
+    account = replace(graph.account, edges=graph.num_edges, further_types=kept - graph.num_edges, duplicates=duplicates)
+    return replace(graph, account=account)
 
 
 def _from_square(table: Table, options: EdgeOptions) -> Graph | None:

@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from graphae.data.encoding import checked_matrix
 from graphae.data.graph import Features, Graph
+from graphae.data.joining import NodeOptions, join_nodes
 from graphae.data.limits import check_limit
-from graphae.data.nodes import join_nodes
 from graphae.data.table import Table
 from graphae.io.matrices import MATRIX_FILES, read_feature_matrix
 from graphae.io.sources import Source
@@ -50,16 +51,20 @@ def _from_lists(source: Source, lists: dict[str, list[Any]]) -> Features:
     return sparse.csr_array((np.ones(len(cells), bool), entries), (len(lists), width)).astype(np.float32)
 
 
-def align_features(graph: Graph, matrix: Features, ids: Any, name: str) -> tuple[Graph, Features, np.ndarray]:
+def align_features(
+    graph: Graph, matrix: Features, ids: Any, name: str, nodes: Table | None
+) -> tuple[Graph, Features, np.ndarray]:
     """The graph with any nodes that only the matrix has, a row per node, and each node's former row or -1.
 
     Rows without ids belong to the node table's rows, or else to the nodes numbered from 0, or from 1.
     """
     count = matrix.shape[0]
     listed = graph.account.node_rows if graph.account else 0
-    if ids is None and listed == count and not graph.bipartite:
-        ids = graph.ids[:count]
-    elif ids is None and graph.ids.dtype != object and not graph.bipartite and not listed:
+    if ids is None and listed == count and nodes is not None and (np.diff(nodes.rows[:count], prepend=0) > 0).all():
+        rows = np.arange(graph.num_nodes)
+        return graph, _rows(matrix, np.where(rows < count, rows, -1)), rows
+    is_numbered = graph.ids.dtype != object and graph.node_types is None and pd.Index(graph.ids).is_unique
+    if ids is None and is_numbered and not listed:
         first = int(graph.ids.min() > 0 and graph.ids.max() == count)
         if graph.ids.min() >= first and graph.ids.max() < first + count:
             ids = first + np.arange(count)
@@ -73,11 +78,15 @@ def align_features(graph: Graph, matrix: Features, ids: Any, name: str) -> tuple
     if listed:
         places = graph.keys.get_indexer([str(node) for node in ids])
         order = np.argsort(np.where(places < 0, graph.num_nodes, places), kind="stable")
-    joined, table, _ = join_nodes(graph, Table.of(name, {"id": ids}).take(order), node_id=0)
-    rows = table.rows - 1
-    if not np.array_equal(rows, np.arange(count)):
-        blank = np.zeros((1, matrix.shape[1]), matrix.dtype)
-        is_dense = isinstance(matrix, np.ndarray)
-        matrix = (np.vstack([matrix, blank]) if is_dense else sparse.vstack([matrix, blank], "csr"))[rows]
+    joined, table, _ = join_nodes(graph, Table.of(name, {"id": ids}).take(order), NodeOptions(node_id=0))
     former_rows = graph.keys.get_indexer(joined.keys)
-    return replace(joined, account=graph.account) if listed else joined, matrix, former_rows
+    return replace(joined, account=graph.account) if listed else joined, _rows(matrix, table.rows - 1), former_rows
+
+
+def _rows(matrix: Features, rows: np.ndarray) -> Features:
+    """These rows, with zeros for -1."""
+    if np.array_equal(rows, np.arange(matrix.shape[0])):
+        return matrix
+    blank = np.zeros((1, matrix.shape[1]), matrix.dtype)
+    is_dense = isinstance(matrix, np.ndarray)
+    return (np.vstack([matrix, blank]) if is_dense else sparse.vstack([matrix, blank], "csr"))[rows]

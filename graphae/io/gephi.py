@@ -8,8 +8,10 @@ from xml.sax.saxutils import escape
 import numpy as np
 import pandas as pd
 
-from graphae.data.convert import as_graph
-from graphae.data.graph import Graph, node_keys
+from graphae.data.convert import as_graph, pair_rows
+from graphae.data.graph import Graph
+from graphae.data.identity import keys_of
+from graphae.data.networks import SOURCE_TYPE
 from graphae.io.atomic import replacing
 from graphae.io.write import Location, check_output
 from graphae.messages import InputError
@@ -25,19 +27,22 @@ def write_graphml(
 ) -> None:
     """Write the nodes and edges, with what `cluster` and `predict_links` gave.
 
-    Every column of `clusters` becomes an attribute of the nodes. Links join the edges, marked `predicted`.
+    Every column of `clusters` becomes an attribute of the nodes. Links join the edges, marked `predicted`. A
+    pair is written once for each of its types, and `read_graph` restores the types of nodes and edges.
     """
     graph = as_graph(graph)
     check_output(path, graph.files, suffixes=[".graphml"])
     check_spelling(graph)
-    nodes = pd.DataFrame({"label": list(map(str, graph.ids)), "type": graph.node_types, "class": graph.labels})
-    nodes = nodes.dropna(axis=1, how="all")
+    nodes = pd.DataFrame({"label": list(map(str, graph.ids)), "type": graph.node_types, "graph": graph.graph_ids})
+    nodes = nodes.assign(**{"class": graph.labels}).dropna(axis=1, how="all")
     if clusters is not None:
-        keys = node_keys(clusters["id"].to_numpy(), clusters["type"] if graph.bipartite else None)
+        keys = keys_of(clusters.filter(list(graph.identity())))
         more = clusters.drop(columns=["id", *nodes], errors="ignore").convert_dtypes().set_axis(keys)
         nodes = nodes.join(more.reindex(graph.keys).set_axis(nodes.index))
-    known = pd.DataFrame({"weight": graph.weights, "predicted": False}, range(graph.num_edges))
-    edges = [(graph.edges, known.dropna(axis=1, how="all")), *([] if links is None else [_predicted(graph, links)])]
+    pairs, per_edge = graph.edge_rows()
+    known = {"weight": per_edge["weights"], "edge_type": per_edge["edge_types"], "predicted": False}
+    edges = [(pairs, pd.DataFrame(known, range(len(pairs))).dropna(axis=1, how="all"))]
+    edges += [] if links is None else [_predicted(graph, links)]
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(_document(graph, nodes, edges))
 
@@ -49,7 +54,7 @@ def check_spelling(graph: Graph) -> None:
 
 def _predicted(graph: Graph, links: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
     """Each predicted pair once, though it may be among the best of both its ends."""
-    pairs = graph.rows_of_pairs(links[["source", "target"]])
+    pairs = pair_rows(graph, links)
     firsts = np.sort(np.unique(pair_keys(pairs, graph.num_nodes, graph.directed), return_index=True)[1])
     return pairs[firsts], links.filter(["score", "reason"]).iloc[firsts].assign(predicted=True)
 
@@ -59,15 +64,25 @@ def _document(graph: Graph, nodes: pd.DataFrame, edges: list[tuple[np.ndarray, p
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     kinds = {("node", name): cells.dtype.kind for name, cells in nodes.items()}
     kinds |= {("edge", name): cells.dtype.kind for _, table in edges for name, cells in table.items()}
+    starts = _source_types(graph)
+    kinds |= {("graph", name): "O" for name in starts}
     for (owner, name), kind in kinds.items():
         key = _text(name)
         yield f'<key id="{key}" for="{owner}" attr.name="{key}" attr.type="{_TYPES.get(kind, "string")}"/>\n'
     yield f'<graph edgedefault="{"directed" if graph.directed else "undirected"}">\n'
+    yield from (f'<data key="{_text(name)}">{_text(kind)}</data>\n' for name, kind in starts.items())
     ids = np.array([_text(key) for key in graph.keys], dtype=object)
     yield from map('<node id="{}">{}</node>\n'.format, ids, _data(nodes))
     for pairs, table in edges:
         yield from map('<edge source="{}" target="{}">{}</edge>\n'.format, *ids[pairs.T], _data(table))
     yield "</graph>\n</graphml>\n"
+
+
+def _source_types(graph: Graph) -> dict[str, Any]:
+    """Readers of an undirected file do not keep which end of an edge came first."""
+    starts = {name: min(sources) for name, (sources, targets) in graph.edge_type_ends.items() if sources != targets}
+    starts = {"": graph.type_at(0)} if graph.bipartite else starts
+    return {f"{SOURCE_TYPE}{name}": kind for name, kind in starts.items()}
 
 
 def _data(table: pd.DataFrame) -> Iterator[str]:

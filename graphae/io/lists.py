@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from graphae.data.edges import EdgeOptions, connect
+from graphae.data.edge_columns import EdgeOptions
+from graphae.data.edges import connect
 from graphae.data.graph import Graph
 from graphae.data.ids import number_ids, users_ids
 from graphae.data.limits import check_limit

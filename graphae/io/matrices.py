@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphae.data.edges import EdgeOptions
+from graphae.data.edge_columns import EdgeOptions
 from graphae.data.encoding import checked_matrix
 from graphae.data.graph import Graph
 from graphae.data.limits import check_limit

@@ -10,9 +10,10 @@ from xml.parsers import expat
 import numpy as np
 import pyarrow.compute as pc
 
-from graphae.data.edges import EdgeOptions, connect, endpoints, graph_from_edges, id_text
+from graphae.data.edge_columns import EdgeOptions, endpoints
+from graphae.data.edges import connect, graph_from_edges
 from graphae.data.graph import Graph
-from graphae.data.ids import as_text, users_ids
+from graphae.data.ids import as_text, id_text, users_ids
 from graphae.data.limits import check_limit
 from graphae.data.networks import as_two_sided, graph_from_networkx
 from graphae.data.table import Table
@@ -113,5 +114,6 @@ def read_node_link(source: Source, options: EdgeOptions) -> tuple[Graph, Table |
             break
     for end, found in zip(ends, rows, strict=True):
         edges.require(found >= 0, end, "is not among the nodes; add it to them")
-    graph = connect(users_ids(ids.combine_chunks()), np.column_stack(rows), edges, options, ends)
+    roles = {ends[0]: "source", ends[1]: "target"}
+    graph = connect(users_ids(ids.combine_chunks()), np.column_stack(rows), edges, options, roles)
     return as_two_sided(replace(graph, name=source.name), nodes.without(key), options.bipartite)

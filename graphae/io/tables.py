@@ -22,6 +22,7 @@ from graphae.io.sources import Source
 from graphae.messages import InputError, note
 
 WORKBOOKS = (".xlsx", ".xlsm")
+_PARQUET, _JSON = (".parquet", ".pq"), (".json", ".jsonl", ".ndjson")
 _UNREADABLE = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "save it as .xlsx or CSV"),
     **dict.fromkeys((".pkl", ".pickle", ".gpickle", ".pt", ".pth"), "load it in Python and call as_graph"),
@@ -50,14 +51,19 @@ def read_table(
     source = Source(Path(path))
     if source.extension in _UNREADABLE:
         raise InputError(f"{source.name}: {source.extension} files are not read; {_UNREADABLE[source.extension]}")
-    if source.extension in (".parquet", ".pq"):
+    if source.extension in _PARQUET:
         return _read_parquet(source)
-    if source.extension in (".json", ".jsonl", ".ndjson"):
+    if source.extension in _JSON:
         return table_of_json(source, read_json(source))
     if source.extension in WORKBOOKS:
         return _read_text(_sheet_as_text(source, sheets), source, header, "\t", ids)
     with source.open_text() as text:
         return _read_text(text, source, header, separator, ids)
+
+
+def is_text(source: Source) -> bool:
+    """Whether `read_table` takes the file for delimited text."""
+    return source.extension not in (*_UNREADABLE, *_PARQUET, *_JSON, *WORKBOOKS)
 
 
 def _read_text(

@@ -95,3 +95,61 @@ def test_numbering_by_hash_equals_factorize_when_slots_collide(monkeypatch, widt
     expected_numbers, expected = pd.factorize(cells.ravel())
     assert distinct.to_pylist() == expected.tolist()
     np.testing.assert_array_equal(numbers.ravel(), expected_numbers)
+
+
+def _hetero():
+    import torch
+    from torch_geometric.data import HeteroData
+
+    data = HeteroData()
+    data["user"].x, data["user"].y = torch.tensor([[1.0], [2.0]]), torch.tensor([0, 1])
+    data["film"].x = torch.tensor([[3.0, 4.0]])
+    data["tag"].num_nodes = 1
+    data["user", "rates", "film"].edge_index = torch.tensor([[0, 1], [0, 0]])
+    data["user", "rates", "film"].edge_weight = torch.tensor([4.0, 2.0])
+    data["film", "rev_rates", "user"].edge_index = torch.tensor([[0, 0], [0, 1]])
+    data["film", "to", "tag"].edge_index = data["tag", "to", "film"].edge_index = torch.tensor([[0], [0]])
+    return data
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_hetero_data_has_its_features_side_by_side_and_no_reverse_types(directed):
+    graph = as_graph(_hetero(), directed)
+    assert graph.keys.tolist() == ["user:0", "user:1", "film:0", "tag:0"]
+    assert (graph.edge_type_names, graph.edges.tolist()) == (("rates", "to"), [[0, 2], [1, 2], [2, 3]])
+    assert graph.edge_types.toarray().tolist() == [[4, 0], [2, 0], [0, 1]]
+    assert graph.features.toarray().tolist() == [[0, 0, 1], [0, 0, 2], [3, 4, 0], [0, 0, 0]]
+    assert graph.labels.tolist() == [0, 1, None, None]
+    assert [side.tolist() for side in graph.asking("rates").sides] == [[0, 1], [2]]
+
+
+def test_lists_and_batches_of_pyg_graphs():
+    import torch
+    from torch_geometric.data import Batch, Data
+
+    items = [Data(x=torch.ones(n, 1), edge_index=torch.tensor([[0], [n - 1]]), y=torch.tensor([n])) for n in (2, 3)]
+    listed, batched = as_graph(items), as_graph(Batch.from_data_list(items))
+    assert listed.keys.tolist() == ["0/0", "0/1", "1/0", "1/1", "1/2"]
+    assert batched.keys.tolist() == ["0", "1", "2", "3", "4"]
+    for graph in (listed, batched):
+        assert (graph.edges.tolist(), graph.labels.tolist()) == ([[0, 1], [2, 4]], [2, 2, 3, 3, 3])
+    assert as_graph([_hetero(), _hetero()]).keys[:4].tolist() == ["0/user:0", "0/user:1", "1/user:0", "1/user:1"]
+
+
+def test_a_list_of_networkx_graphs():
+    networks = [nx.Graph([("a", "b")], toxic="yes"), nx.Graph([("b", "c"), ("c", "a")], toxic="no")]
+    for network in networks:
+        nx.set_node_attributes(network, {"a": True}, "first")
+    graph = as_graph(networks, label="toxic")
+    assert graph.keys.tolist() == ["0/a", "0/b", "1/b", "1/c", "1/a"]
+    assert (graph.labels.tolist(), dense(graph.features)[:, 0].tolist()) == (["yes"] * 2 + ["no"] * 3, [1, 0, 0, 0, 1])
+    with pytest.raises(InputError, match="graph 2 of the list has no nodes"):
+        as_graph([*networks, nx.Graph()])
+
+
+def test_a_multigraphs_keys_or_type_attributes_are_edge_types():
+    rows = [(1, 2, "work"), (1, 2, "home"), (2, 3, "work")]
+    keyed = nx.MultiGraph()
+    keyed.add_edges_from([(*row, {}) for row in rows])
+    for network in (keyed, nx.MultiGraph([(a, b, {"type": kind}) for a, b, kind in rows])):
+        assert as_graph(network).edge_types.toarray().tolist() == [[1, 1], [0, 1]]

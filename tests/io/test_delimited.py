@@ -241,3 +241,32 @@ def test_references_are_matched_by_id_doi_or_title(write):
     outside = "Old A., Unknown work, (1990)"
     assert set(links(graph)) == {("e2", "e1"), ("e2", outside), ("e3", "e2"), ("e3", "e1")}
     assert [column.name for column in graph.encoding.columns] == ["Title"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["4 5\n1 2\n2 3\n3 4\n4 1\n1 3\n", "4 4 5\n1 2 1\n2 3 1\n3 4 1\n4 1 1\n1 3 1\n", "4,5\na,b\nb,c\nc,d\nd,a\na,c\n"],
+)
+def test_a_line_of_counts_is_no_edge(write, content):
+    graph = read_graph(write(content))
+    assert (graph.num_nodes, graph.num_edges, graph.account.skipped) == (4, 5, {"counts": 1})
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("5 4\n1 2\n2 3\n3 4\n4 5\n", "row 1: 5 4 may count the nodes and edges"),
+        ("3 2\n1 2 0.5\n2 3 0.5\n", "row 1: 2 cells .* if it counts the nodes and edges"),
+        ("Ann Lee Bob Ray\nBob Ray Cy Young\n", "if names have spaces, quote them"),
+        ("Ann Lee Bob Ray 2\nCy Young Di Fox 1\n", "if names have spaces, quote them"),
+        ("ann bob\nbob cy\nAnn Lee bob\n", "row 3: 3 cells .* quote names that have spaces"),
+    ],
+)
+def test_counts_and_split_names_that_could_be_edges_are_asked_about(write, content, message):
+    with pytest.raises(InputError, match=message):
+        read_graph(write(content))
+
+
+def test_words_after_the_ends_are_types(write):
+    assert read_graph(write("ann bob friend\nbob cy foe\n")).edge_type_names == ("foe", "friend")
+    assert read_graph(write("ann knows bob\nbob likes cy\n")).edge_type_names == ("knows", "likes")

@@ -41,5 +41,5 @@ def test_a_data_set_takes_only_the_options_that_fit_it():
 
 def test_paths_are_the_files_that_are_read():
     edges, nodes = EXAMPLE / "edges.csv", EXAMPLE / "nodes.csv"
-    assert GraphOptions(nodes=nodes).paths(str(edges)) == [edges, nodes]
+    assert GraphOptions(nodes=(nodes,)).paths(str(edges)) == [edges, nodes]
     assert GraphOptions().paths("karate") == []
