@@ -41,9 +41,7 @@ class AdjacencyInputs(Inputs):
 
     @classmethod
     def beside(cls, inputs: Inputs, graph: Graph, two_sided: bool) -> Self:
-        """Args:
-        two_sided: Whether a graph with two sides gives only the first one rows, and only the second columns.
-        """
+        """If `two_sided`, a graph with two sides gives only the first one rows, and only the second columns."""
         side_types = None
         if two_sided and graph.has_two_sides and graph.node_types is not None:
             side_types = [sorted(map(str, pd.unique(graph.node_types[side]))) for side in graph.sides]
@@ -118,8 +116,7 @@ class AdjacencyInputs(Inputs):
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
         inputs = Inputs.restore(facts, {name: tensors[name] for name in tensors if not name.startswith(_PREFIX)})
         return cls(
-            **vars(inputs),
-            **{name: tensors[_PREFIX + name].numpy() for name in _ARRAYS},
+            **vars(inputs) | {name: tensors[_PREFIX + name].numpy() for name in _ARRAYS},
             keys=pd.Index(unpack(tensors[_PREFIX + "ids"]), dtype=object),
             side_types=facts["side_types"],
         )

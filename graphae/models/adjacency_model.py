@@ -19,16 +19,7 @@ if TYPE_CHECKING:
     from scipy import sparse
     from torch import Tensor
 
-Ridge = Annotated[
-    settings.Weight,
-    Field(description="L2 penalty on the parameters, against the sum of the rows' losses."),
-    settings.Between(0.01, 100, log=True),
-]
 Steps = Annotated[PositiveInt, Field(description="The steps among which an epoch deals out the rows.")]
-Patience = Annotated[
-    settings.Patience,
-    Field(description="Stop after this many epochs without better ranks of validation edges; none trains on all."),
-]
 
 
 class AdjacencyModel(GraphModel):
@@ -74,11 +65,18 @@ class AdjacencyAutoencoder(AdjacencyModel):
     hidden: settings.Hidden = (128,)
     dim: settings.Dim = 64
     activation: settings.Activation = "tanh"
-    epochs: settings.Epochs = 100
+    epochs: settings.Epochs = 40
     epoch_steps: Steps = 8
-    patience: Patience = None
+    patience: Annotated[
+        settings.Patience,
+        Field(description="Stop after this many epochs without better ranks of validation edges; none trains on all."),
+    ] = None
     lr: settings.LearningRate = 0.01
-    ridge: Ridge = 1.0
+    ridge: Annotated[
+        settings.Weight,
+        Field(description="L2 penalty against the sum of the rows' losses, for each entry that a row has on average."),
+        settings.Between(0.01, 1, log=True),
+    ] = 0.15
 
     def row_encoder(
         self, inputs: models.AdjacencyInputs, outputs: int = 1, activate_code: bool = True, own_vectors: bool = False
@@ -118,7 +116,8 @@ class AdjacencyAutoencoder(AdjacencyModel):
         self, rows: nn.SparseRows, validate: Callable[[], float] | None, rng: np.random.Generator
     ) -> training.History:
         batches = training.sparse_row_batches(rows, self.epoch_steps, rng)
-        return training.train(self.network_, batches, self._plan(len(rows.numbers)), validate)
+        return training.train(self.network_, batches, self._plan(rows), validate)
 
-    def _plan(self, num_rows: int) -> training.Plan:
-        return training.Plan(self.epochs, self.lr, "adam", self.ridge / num_rows, "cosine", self.patience)
+    def _plan(self, rows: nn.SparseRows) -> training.Plan:
+        weight_decay = self.ridge * len(rows.x.values) / len(rows.numbers) ** 2
+        return training.Plan(self.epochs, self.lr, "adam", weight_decay, "cosine", self.patience)

@@ -84,9 +84,9 @@ def _given_and_rebuilt(record: Pass) -> tuple[Csr, Rebuilt]:
 def _at_zeros(x: Csr, rebuilt: Rebuilt, columns: Tensor) -> Tensor:
     """The logits in these columns, with minus infinity where `x` has an entry."""
     places = _places(columns, x.shape[1]).index_select(0, x.pattern.columns)
-    logits = rebuilt.in_columns(columns)
+    logits, inside = rebuilt.in_columns(columns), (places >= 0).nonzero().flatten()
     # Unseen by autograd, which is right: both losses are flat at minus infinity.
-    logits.detach().view(-1).index_fill_(0, (x.pattern.rows * len(columns) + places)[places >= 0], -torch.inf)
+    logits.detach()[x.pattern.rows[inside], places[inside]] = -torch.inf
     return logits
 
 

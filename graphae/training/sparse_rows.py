@@ -11,7 +11,7 @@ from graphae.nn.scorers import PairScorer
 from graphae.nn.sparse_rows import SparseRows
 from graphae.training.processes import share
 
-_FEWEST_ROWS = 16
+_FEWEST_ROWS = 4
 _RANKED_SCORES = 1 << 25
 _FEWEST_RANKED, _MOST_RANKED = 256, 4096
 _SCORES_PER_BLOCK = 1 << 22

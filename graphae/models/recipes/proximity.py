@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import Field
 
 from graphae import nn, ops, training
 from graphae.models import settings
-from graphae.models.adjacency_model import AdjacencyAutoencoder, Ridge, Steps
+from graphae.models.adjacency_model import AdjacencyAutoencoder, Steps
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
     import numpy as np
     from scipy import sparse
 
-# A surfer goes on from a node only if each neighbour would get a share that this reach makes worth keeping.
-SURFING_REACH = 64
+# The most entries that a step of the surfers makes for each edge.
+SURFING_REACH = 256
 
 
 class SDNE(AdjacencyAutoencoder):
@@ -26,8 +27,6 @@ class SDNE(AdjacencyAutoencoder):
     name = "sdne"
     paper = "Wang et al. (2016), Structural Deep Network Embedding"
 
-    hidden: settings.Hidden = (64,)
-    dim: settings.Dim = 32
     epochs: settings.Epochs = 60
     epoch_steps: Steps = 4
     emphasis: Annotated[
@@ -38,8 +37,8 @@ class SDNE(AdjacencyAutoencoder):
     closeness: Annotated[
         settings.Weight,
         Field(description="Weight of the distances between linked nodes' codes."),
-        settings.Between(0.3, 300, log=True),
-    ] = 30.0
+        settings.Between(0.1, 100, log=True),
+    ] = 3.0
 
     def build(self, inputs: Any) -> nn.Autoencoder:
         return nn.Autoencoder(
@@ -55,11 +54,9 @@ class DNGR(AdjacencyAutoencoder):
     name = "dngr"
     paper = "Cao et al. (2016), Deep Neural Networks for Learning Graph Representations"
 
-    hidden: settings.Hidden = (64,)
-    dim: settings.Dim = 32
     epochs: Annotated[settings.Epochs, Field(description="The most epochs for each layer, and then for all.")] = 20
-    ridge: Ridge = 1.0
-    mask_rate: settings.MaskRate = 0.2
+    lr: settings.LearningRate = 0.005
+    mask_rate: settings.MaskRate = 0.5
     walk_length: Annotated[
         int, Field(ge=1, le=100, description="The surfer's steps."), settings.Among(2, 4, 10, 20)
     ] = 10
@@ -92,11 +89,11 @@ class DNGR(AdjacencyAutoencoder):
         """One at a time, each to rebuild the one below."""
         encoder = cast("nn.SparseRowEncoder", self.network_.encoder)
         decoder = cast("nn.ColumnDecoder", self.network_.decoders["rows"])
-        size, device, no_layers = len(rows.numbers), rows.numbers.device, nn.Perceptron([])
+        plan, device, no_layers = self._plan(rows), rows.numbers.device, nn.Perceptron([])
         pair = self._denoiser(
             nn.SparseRowEncoder(encoder.first, no_layers, self.activation), nn.ColumnDecoder(no_layers, decoder.last)
         )
-        training.train(pair.to(device), training.sparse_row_batches(rows, self.epoch_steps, rng), self._plan(size))
+        training.train(pair.to(device), training.sparse_row_batches(rows, self.epoch_steps, rng), plan)
         below = pair.encode(rows)
         for depth, width in enumerate(self.hidden):
             pair = nn.Autoencoder(
@@ -105,6 +102,6 @@ class DNGR(AdjacencyAutoencoder):
                 decoders={"features": nn.DenseDecoder(decoder.rest.only(-1 - depth))},
                 objectives=[nn.CellError(weight=width)],
             )
-            batches = training.row_batches(training.Samples(below), -(-size // self.epoch_steps), rng)
-            training.train(pair.to(device), batches, self._plan(size))
+            batches = training.row_batches(training.Samples(below), math.ceil(len(below) / self.epoch_steps), rng)
+            training.train(pair.to(device), batches, plan)
             below = pair.encode(nn.Batch.without_edges(below))

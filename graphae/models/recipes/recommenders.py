@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 from graphae import data, models, nn, ops, training
 from graphae.messages import InputError
 from graphae.models import settings
-from graphae.models.adjacency_model import AdjacencyAutoencoder, AdjacencyModel, Patience, Ridge
+from graphae.models.adjacency_model import AdjacencyAutoencoder, AdjacencyModel
 
 if TYPE_CHECKING:
     import numpy as np
@@ -29,12 +29,12 @@ class Recommender(AdjacencyModel):
 
 
 class NeuralRecommender(Recommender, AdjacencyAutoencoder):
-    patience: Patience = 10
-    epochs: settings.Epochs = 60
+    hidden: settings.Hidden = ()
+    dim: settings.Dim = 128
     mask_rate: settings.MaskRate = 0.5
     sampled_items: Annotated[
         PositiveInt, Field(description="How many items, at most, stand at each step for all that a user lacks.")
-    ] = 512
+    ] = 1024
 
 
 class CDAE(NeuralRecommender):
@@ -44,9 +44,6 @@ class CDAE(NeuralRecommender):
     paper = "Wu et al. (2016), Collaborative Denoising Auto-Encoders for Top-N Recommender Systems"
     abilities = NeuralRecommender.abilities | {"features"}
 
-    hidden: settings.Hidden = ()
-    activation: settings.Activation = "tanh"
-    ridge: Ridge = 1.0
     negatives: Annotated[
         settings.Positive,
         Field(description="The weight of the items that a user lacks, for each one that the user has."),
@@ -69,7 +66,6 @@ class MultVAE(NeuralRecommender):
     name = "mult-vae"
     paper = "Liang et al. (2018), Variational Autoencoders for Collaborative Filtering"
 
-    ridge: Ridge = 1.0
     beta: Annotated[
         settings.Weight,
         Field(description="Weight of the KL term, which it reaches after a fifth of the epochs."),
@@ -98,7 +94,7 @@ class EASE(Recommender):
     ] = 64
     ridge: Annotated[
         settings.Positive, Field(description="L2 penalty on the weights."), settings.Between(1, 10_000, log=True)
-    ] = 200.0
+    ] = 100.0
     most_items: Annotated[
         PositiveInt, Field(description="Refuse more items than this; n items take 4 n^2 bytes and n^3 operations.")
     ] = 20_000
