@@ -1,53 +1,72 @@
-"""The commands for tables, series and images alone."""
+"""The commands whose input is a table, series or images unless it is said or seen to be a graph."""
 
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from graphae.cli.inputs import RowKind, RowOptions
+from graphae.cli.inputs import GraphOptions, KindOption, RowKind, RowOptions
 from graphae.cli.options import ModelOptions
 from graphae.messages import InputError, note
 
 DataArgument = Annotated[
     str, Parameter(allow_leading_hyphen=True, help="A table, - for standard input, or an array in .npy, .npz or .mat.")
 ]
+_KIND_HELP = (
+    "By default the model's; or else rows, unless the format, the header or an option such as --nodes shows a graph. "
+    "A table of the kind series is one long series."
+)
 
 
 def anomalies(
-    data: DataArgument,
+    data: Annotated[
+        DataArgument, Parameter(help="A graph, a data set's name, a table, an array, or - for standard input.")
+    ],
     /,
     *,
-    kind: RowKind | None = None,
+    kind: Annotated[KindOption, Parameter(help=_KIND_HELP)] = None,
     quantile: float = 0.95,
     normal: str | None = None,
     known: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     report: Path | None = None,
     out: Path | None = None,
-    reading: RowOptions = RowOptions(),
+    reading: GraphOptions = GraphOptions(),
     modelling: ModelOptions = ModelOptions(),
 ) -> None:
-    """Score how strange each row, image or time step is, and flag the strangest.
+    """Score how strange each node, row, image or time step is, and flag the strangest.
 
     Args:
-        kind: By default the model's, or as the array's axes suggest. A table of the kind series is one long series.
-        quantile: Flag scores above this quantile of the training errors.
+        quantile: Flag scores above this quantile of the training scores.
         normal: A file of rows known to be normal, to fit on instead.
-        known: The column in which 1 marks a known anomaly. Rows like those score higher.
-        report: An .html file to write, with the top anomalies and their reconstructions.
+        known: The column in which 1 marks a known anomaly among rows. Rows like those score higher.
+        report: An .html file to write, with the top anomalies and what makes them so.
         out: .csv, .tsv, .parquet, .jsonl or .xlsx. By default, CSV on standard output.
     """
+    from graphae.data.graph import Graph
     from graphae.io.write import check_output, write_table
-    from graphae.tasks.anomalies import search
+    from graphae.tasks import anomalies as task
+    from graphae.tasks.strange_nodes import StrangeNodes, search_nodes
 
-    inputs: list[str | Path] = [data, *filter(None, [normal]), *modelling.paths()]
+    inputs: list[str | Path] = [*reading.paths(data), *filter(None, [normal]), *modelling.paths()]
     check_output(out, inputs)
     check_output(report, inputs, [".html"])
-    marked = reading if known is None else reading.labelled_by(known)
-    rows = marked.load(data, modelling.kind(kind))
-    reference = None if normal is None else reading.load(normal, rows.kind)
-    model = modelling.for_rows("anomalies", rows.kind)
-    found = search(rows, model, quantile, reference, None if known is None else rows.labels)
+    task.check_quantile(quantile)
+    of_rows = RowOptions(**{option.name: getattr(reading, option.name) for option in fields(RowOptions)})
+    chosen, of_graphs = modelling.kind(kind), reading != GraphOptions(**asdict(of_rows))
+    marked = of_rows if known is None else of_rows.labelled_by(known)
+    if of_graphs:
+        subject = reading.load_as(data, chosen)
+    else:
+        subject = task.graph_or_rows(data, chosen, reading.load, lambda path: marked.load(path, chosen))
+    found: task.Anomalies | StrangeNodes
+    if isinstance(subject, Graph):
+        task.refuse_for_graphs(normal, known)
+        found = search_nodes(subject, modelling.for_task("anomalies"), quantile)
+    else:
+        reference = None if normal is None else of_rows.load(normal, subject.kind)
+        model = modelling.for_rows("anomalies", subject.kind)
+        found = task.search(subject, model, quantile, reference, None if known is None else subject.labels)
     write_table(found.table, out)
     if report is not None:
         from graphae.report.anomalies import write_anomaly_report

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -34,7 +34,7 @@ class Objective(nn.Module, ABC):
 class Sign(Objective):
     """An objective with a row per node, which is higher for a stranger node: in its features or in its links."""
 
-    about: ClassVar[Literal["features", "links"]]
+    about: ClassVar[str]  # "features" or "links"
     # What a high value says of a node, for the user.
     reason: ClassVar[str]
 

@@ -1,4 +1,4 @@
-"""The report on a table, series or images: the top anomalies, their reconstructions, and the error beside PCA's."""
+"""The report on anomalies: the strangest nodes and why, or the strangest rows beside their reconstructions."""
 
 from html import escape
 from importlib.metadata import version
@@ -12,54 +12,91 @@ from plotly.offline import get_plotlyjs
 from plotly.subplots import make_subplots
 
 from graphae.data.rows import Rows
+from graphae.data.summary import describe, in_words
 from graphae.io.atomic import replacing
-from graphae.io.rows import load_rows
 from graphae.io.write import Location, check_output
 from graphae.report.page import SIGNATURE, template
-from graphae.tasks.anomalies import QUANTILE, Anomalies, search
-from graphae.tasks.choice import ModelChoice, choose_row_model, kind_of_model
+from graphae.tasks.anomalies import QUANTILE, Anomalies, anomalies_in
+from graphae.tasks.choice import ModelChoice
+from graphae.tasks.strange_nodes import SIDES, StrangeNodes
 
 _LISTED = 15
 _DRAWN = 6
+_MOST_NODES_DRAWN = 5000
 _MOST_STEPS = 50_000
 _WIDEST_IMAGE = 128
 _GIVEN, _REBUILT, _FLAGGED = "#5d6877", "#2f62c9", "#d9481b"
+_CAUSE_COLOURS = {"features": "#8d63c9", "links": _FLAGGED, "both": "#1b2430", "not flagged": "#b9c0cb"}
+
+# A template's name, its figures, and what else it shows.
+_Page = tuple[str, dict[str, go.Figure], dict[str, Any]]
 
 
 def report_anomalies(
     data: Any, path: Location, kind: str | None = None, *, quantile: float = QUANTILE, model: ModelChoice = None
 ) -> pd.DataFrame:
     """`find_anomalies`, and an HTML page about them that opens offline."""
-    rows = load_rows(data, kind or kind_of_model(model))
-    check_output(path, rows.files, [".html"])
-    found = search(rows, choose_row_model(model, "anomalies", rows.kind), quantile)
+    check_output(path, [], [".html"])
+    found = anomalies_in(data, kind, quantile, None, None, model, None)
+    check_output(path, (found.rows if isinstance(found, Anomalies) else found.graph).files, [".html"])
     write_anomaly_report(found, Path(path))
     return found.table
 
 
-def write_anomaly_report(found: Anomalies, path: Path) -> None:
+def write_anomaly_report(found: Anomalies | StrangeNodes, path: Path) -> None:
     order = np.argsort(-found.table["score"].to_numpy(), kind="stable")
-    top = found.table.iloc[order[:_LISTED]].to_dict("records")
-    figures = {"scores": _scores(found), "reconstructions": _reconstructions(found, order)}
-    page = template("anomalies.html").render(
+    name, figures, facts = _of_rows(found, order) if isinstance(found, Anomalies) else _of_nodes(found, order)
+    page = template(name).render(
         signature=SIGNATURE,
         found=found,
-        top=top,
-        errors=found.model.errors_beside_pca(found.rows),
         figures={name: _embedded(figure, name) for name, figure in figures.items()},
         plotly=get_plotlyjs(),
         version=version("graphae"),
+        **facts,
     )
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
 
 
-def _scores(found: Anomalies) -> go.Figure:
+def _of_rows(found: Anomalies, order: np.ndarray) -> _Page:
+    figures = {"scores": _scores(found, "rows"), "reconstructions": _reconstructions(found, order)}
+    top, errors = found.table.iloc[order[:_LISTED]].to_dict("records"), found.model.errors_beside_pca(found.rows)
+    return "anomalies.html", figures, {"name": found.rows.name, "unit": "rows", "top": top, "errors": errors}
+
+
+def _of_nodes(found: StrangeNodes, order: np.ndarray) -> _Page:
+    graph, drawn = found.graph, order[:_MOST_NODES_DRAWN]
+    figures = {"scores": _scores(found, "nodes")}
+    if found.table["features"].any():
+        figures["sides"] = _sides(found.table.iloc[drawn], graph.keys[drawn])
+    facts = {
+        "name": graph.name,
+        "unit": "nodes",
+        "identity": list(graph.identity(order[:1])),
+        "top": found.table.assign(edges=graph.degrees).iloc[order[:_LISTED]].to_dict("records"),
+        "usual_edges": int(np.median(graph.degrees)),
+        "drawn": len(drawn),
+        "reading": in_words(describe(graph)),
+    }
+    return "strange_nodes.html", figures, facts
+
+
+def _sides(nodes: pd.DataFrame, keys: pd.Index) -> go.Figure:
+    causes, names = nodes["cause"].where(nodes["flagged"], "not flagged").to_numpy(), keys.str[:120].map(escape)
+    figure = go.Figure(layout={"height": 420, "xaxis": {"title": SIDES[0]}, "yaxis": {"title": SIDES[1]}})
+    for cause, colour in reversed(_CAUSE_COLOURS.items()):
+        x, y = (nodes[side].to_numpy()[causes == cause] for side in SIDES)
+        hover = {"hovertext": names[causes == cause].tolist(), "hoverinfo": "text"}
+        figure.add_scatter(x=x, y=y, name=cause, mode="markers", marker_color=colour, **hover)
+    return figure
+
+
+def _scores(found: Anomalies | StrangeNodes, unit: str) -> go.Figure:
     counts, edges = np.histogram(np.log10(found.table["score"].clip(lower=found.threshold / 1000 + 1e-12)), 60)
     centres = 10 ** ((edges[1:] + edges[:-1]) / 2)
     colours = np.where(centres > found.threshold, _FLAGGED, _REBUILT)
     bars = go.Bar(x=10 ** edges[:-1], y=counts, width=np.diff(10**edges), offset=0, marker_color=colours)
-    return go.Figure(bars, {"height": 240, "xaxis": {"type": "log", "title": "score"}, "yaxis": {"title": "rows"}})
+    return go.Figure(bars, {"height": 240, "xaxis": {"type": "log", "title": "score"}, "yaxis": {"title": unit}})
 
 
 def _reconstructions(found: Anomalies, order: np.ndarray) -> go.Figure:

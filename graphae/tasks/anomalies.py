@@ -1,17 +1,26 @@
-"""Rows, images or time steps that are unlike the rest, under the user's ids."""
+"""Nodes, rows, images or time steps that are unlike the rest, under the user's ids."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from graphae.data.convert import as_graph
 from graphae.data.forms import row_means
+from graphae.data.graph import Graph
 from graphae.data.rows import Rows
-from graphae.io.rows import load_rows
+from graphae.io.datasets import dataset_name, load_dataset
+from graphae.io.read import read_graph
+from graphae.io.rows import HoldsGraph, load_rows
+from graphae.io.sources import STANDARD_INPUT
 from graphae.messages import InputError, note
 from graphae.models.row_model import RowModel
-from graphae.tasks.choice import ModelChoice, choose_row_model, kind_of_model
+from graphae.tasks.choice import ModelChoice, choose_model, choose_row_model, kind_of_model
+from graphae.tasks.strange_nodes import StrangeNodes, search_nodes
 
 QUANTILE = 0.95
 _COLUMNS_NAMED = 3
@@ -42,28 +51,68 @@ def find_anomalies(
     model: ModelChoice = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """id, score and flagged for each row in order; higher is stranger. `columns` names those that contributed most.
+    """id, score and flagged for each node or row in order; higher is stranger.
+
+    A node also has the parts of its score, `features` and `links`; the `cause` among them; and if flagged a `reason`.
+    A row has the `columns` that contributed most.
 
     Args:
-        data: A file, an array or a DataFrame.
-        kind: "table", "series" or "images". By default, the model's, or as the array's axes suggest.
-        quantile: A row is flagged if its score is above this quantile of the training rows' errors.
+        data: Anything that `as_graph` takes, a file, a data set's name, an array or a DataFrame.
+        kind: "graph", "table", "series" or "images". By default the model's; or else a file, an array or a DataFrame
+            holds rows, unless it has a graph's format or the columns source and target.
+        quantile: A score is flagged if it is above this quantile of the training scores.
         normal: Other rows, known to be normal, to fit on instead.
         known: A column, or a value per row, in which 1 marks a known anomaly. Rows like those score higher.
     """
-    column = known if isinstance(known, str | int) else None
-    rows = load_rows(data, kind or kind_of_model(model), column)
-    reference = None if normal is None else load_rows(normal, rows.kind)
-    marks = known if column is None else rows.labels
-    return search(rows, choose_row_model(model, "anomalies", rows.kind, seed=seed), quantile, reference, marks).table
+    return anomalies_in(data, kind, quantile, normal, known, model, seed).table
+
+
+def anomalies_in(
+    data: Any, kind: str | None, quantile: float, normal: Any, known: Any, model: ModelChoice, seed: int | None
+) -> Anomalies | StrangeNodes:
+    check_quantile(quantile)
+    kind, column = kind or kind_of_model(model), known if isinstance(known, str | int) else None
+    subject = graph_or_rows(data, kind, _load_graph, lambda data: load_rows(data, kind, column))
+    if isinstance(subject, Graph):
+        refuse_for_graphs(normal, known)
+        return search_nodes(subject, choose_model(model, "anomalies", seed=seed), quantile)
+    reference = None if normal is None else load_rows(normal, subject.kind)
+    marks = known if column is None else subject.labels
+    return search(subject, choose_row_model(model, "anomalies", subject.kind, seed=seed), quantile, reference, marks)
+
+
+def graph_or_rows(
+    data: Any, kind: str | None, graph_of: Callable[[Any], Graph], rows_of: Callable[[Any], Rows]
+) -> Graph | Rows:
+    """The input as its `kind` says or, without one, as rows unless it is plainly a graph."""
+    is_graph = isinstance(data, Graph) or hasattr(data, "is_multigraph") or hasattr(data, "edge_stores")
+    if kind == "graph" or (kind is None and (is_graph or _names_data_set(data))):
+        return graph_of(data)
+    try:
+        return rows_of(data)
+    except HoldsGraph:
+        if kind is not None or (isinstance(data, str) and data == STANDARD_INPUT):
+            raise
+    note("anomalies: the input is a graph, so its nodes are scored; the kind table would score each line")
+    return graph_of(data)
+
+
+def check_quantile(quantile: float) -> None:
+    if not 0 < quantile <= 1:
+        raise InputError(f"the quantile must be above 0 and at most 1, such as 0.99, not {quantile}")
+
+
+def refuse_for_graphs(normal: Any, known: Any) -> None:
+    if normal is not None:
+        raise InputError("`normal` is for rows; to judge a graph by another, fit a model on that one and give it")
+    if known is not None:
+        raise InputError("`known` is for rows; leave it out for a graph, whose nodes are scored without labels")
 
 
 def search(
     rows: Rows, model: RowModel, quantile: float = QUANTILE, normal: Rows | None = None, known: Any = None
 ) -> Anomalies:
     """As `find_anomalies`, for rows that are read and a model that is chosen."""
-    if not 0 < quantile <= 1:
-        raise InputError(f"the quantile must be above 0 and at most 1, such as 0.99, not {quantile}")
     model.require("reconstructs")
     is_known = np.zeros(len(rows), bool) if known is None else _known_anomalies(known, len(rows))
     if not model.is_fitted:
@@ -84,6 +133,16 @@ def search(
         "quantile of the training errors, which is a choice and no test"
     )
     return Anomalies(table, rows, model, quantile, threshold)
+
+
+def _names_data_set(data: Any) -> bool:
+    return isinstance(data, str) and not Path(data).is_file() and dataset_name(data) is not None
+
+
+def _load_graph(data: Any) -> Graph:
+    if _names_data_set(data):
+        return load_dataset(data)
+    return read_graph(Path(data)) if isinstance(data, str | PathLike) else as_graph(data)
 
 
 def _known_anomalies(marks: Any, count: int) -> np.ndarray:

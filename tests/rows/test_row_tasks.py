@@ -112,7 +112,7 @@ def test_embed_cluster_and_fit_take_every_kind(folder):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("anomalies cora", "is a graph"),
+        ("anomalies cora --kind table", "is a graph"),
         ("anomalies people.csv --quantile 95", "such as 0.99"),
         ("anomalies people.csv --known label", "'2' is no mark"),
         ("anomalies people.csv --kind images", "images come as"),
@@ -137,8 +137,7 @@ def test_column_numbers_are_no_row(tmp_path, cells, header):
 
 def test_a_list_of_edges_is_no_table_unless_said():
     edges = pd.DataFrame({"source": [1, 5, 2], "target": [2, 3, 4], "amount": [1.0, 2, 90]})
-    with pytest.raises(ga.InputError, match="graph's edges"):
-        ga.find_anomalies(edges)
+    assert sorted(ga.find_anomalies(edges)["id"]) == [1, 2, 3, 4, 5]
     assert len(ga.find_anomalies(edges, "table")) == 3
 
 
