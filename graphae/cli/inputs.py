@@ -152,8 +152,9 @@ def _load_named(name: str, given: dict[str, Any]) -> "Graph":
     from graphae.data.edge_columns import is_off
 
     directed = given.pop("directed", None)
-    dropped = [option for option in ("features", "weight", "edge_type") if is_off(given.get(option))]
+    droppable = {"features": "features", "weight": "weights", "edge_type": "edge_types"}
+    dropped = [option for option in droppable if is_off(given.get(option))]
     if refused := sorted(given.keys() - dropped):
         raise InputError(f"--{refused[0].replace('_', '-')} is for files; leave it out for the data set {name}")
-    without: dict[str, Any] = {option.removesuffix("s") + "s": None for option in dropped}
+    without: dict[str, Any] = {droppable[option]: None for option in dropped}
     return as_graph(replace(load_dataset(name), **without), directed)

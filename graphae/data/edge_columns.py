@@ -13,7 +13,8 @@ from graphae.messages import InputError, note
 SAMPLE = 1000
 # Whole numbers this large in an unnamed column are seconds since 1970, not weights.
 _EARLIEST_TIMESTAMP = 1e8
-_FEW_TYPES = 20
+_FEW = 20
+_MOST_TYPES_UNASKED = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,11 +128,12 @@ def end_type_columns(table: Table, ends: tuple[int, int], options: EdgeOptions) 
 
 
 def graph_column(table: Table, option: Column | None, taken: list[int | None]) -> int | None:
-    """The column of graph ids. One that the user names may be the node file's alone."""
+    """A column of recurring graph ids. One that the user names may be the node file's alone."""
     if option is not None:
         return None if is_off(option) else table.lookup(option)
-    column = table.find(names.GRAPH, taken)
-    return None if column is None or is_blank(table.cells[column]) else column
+    if (column := table.find(names.GRAPH, taken)) is None or is_blank(table.cells[column]):
+        return None
+    return column if len(table.text(column).unique()) <= max(_FEW, len(table) / 2) else None
 
 
 def direction_column(table: Table, taken: list[int | None]) -> tuple[int | None, np.ndarray]:
@@ -176,7 +178,7 @@ def edge_type_column(table: Table, taken: list[int | None]) -> int | None:
 def are_types(text: pa.ChunkedArray) -> bool:
     """Whether the cells are a few recurring names or whole numbers, and not measurements or remarks."""
     distinct = text.unique()
-    if not 1 < len(distinct) <= min(max(_FEW_TYPES, len(text) / 10), 100 * _FEW_TYPES):
+    if not 1 < len(distinct) <= min(max(_FEW, len(text) / 10), _MOST_TYPES_UNASKED):
         return False
     return not pc.any(pc.match_substring_regex(distinct, r"^-?\d*[.,]\d*[1-9]\d*$")).as_py()
 

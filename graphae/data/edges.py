@@ -14,7 +14,7 @@ from graphae.data.account import Account
 from graphae.data.edge_columns import SAMPLE, EdgeOptions, chosen, endpoints, is_off
 from graphae.data.graph import Graph
 from graphae.data.identity import keys_of
-from graphae.data.ids import id_text, number_ids, split_by, users_ids
+from graphae.data.ids import id_text, number_ids, split_by, users_ids, without_totals
 from graphae.data.labels import graph_label_column, labels_in
 from graphae.data.limits import check_limit
 from graphae.data.table import Table
@@ -29,8 +29,11 @@ def graph_from_edges(table: Table, options: EdgeOptions) -> Graph:
     if not len(table):
         raise InputError(f"{table.name} has no edges: it needs a row for each, such as a,b")
     ends = endpoints(table, options)
-    sources, targets = (id_text(table, column) for column in ends)
     type_columns = edge_columns.end_type_columns(table, ends, options)
+    taken = [*ends, *type_columns, *chosen(table, options.edge_type, options.weight, options.time)]
+    if (column := edge_columns.graph_column(table, options.graph_id, taken)) is not None and len(table) > 1:
+        table = without_totals(table, column, table.text(column)[:-1])
+    sources, targets = (id_text(table, end) for end in ends)
     roles = dict(zip([*ends, *type_columns], ("source", "target", "source type", "target type"), strict=True))
     per_node: dict[str, Any] = {}
     if type_columns != [None, None]:
@@ -47,8 +50,7 @@ def graph_from_edges(table: Table, options: EdgeOptions) -> Graph:
         ids, pairs = number_ids(sources, targets)
     _refuse_shortened(ids, table, ends)
 
-    taken = [*roles, *chosen(table, options.edge_type, options.weight, options.time)]
-    if (column := edge_columns.graph_column(table, options.graph_id, taken)) is not None:
+    if column is not None:
         graph_ids, graphs = number_ids(id_text(table, column))
         origins, pairs, groups = split_by(graphs, pairs)
         ids, per_node = ids.take(origins), {name: cells[origins] for name, cells in per_node.items()}

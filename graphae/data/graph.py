@@ -14,7 +14,6 @@ from graphae.data.account import Account
 from graphae.data.columns import Features
 from graphae.data.encoding import FeatureEncoding, RawFeatures
 from graphae.data.identity import Nodes
-from graphae.data.identity import node_keys as node_keys
 from graphae.data.merging import TypeEnds, merge_rows, type_ends
 from graphae.messages import InputError
 
@@ -134,7 +133,8 @@ class Graph(Nodes):
     @property
     def has_two_sides(self) -> bool:
         """Whether the `sides` have no node in common."""
-        return self.bipartite or len(set(self.edge_type_ends.get(self.link_type or "", ()))) == 2
+        ends = self.edge_type_ends.get(self.link_type or "")
+        return self.bipartite or (ends is not None and ends[0] != ends[1])
 
     @cached_property
     def asked(self) -> np.ndarray:
@@ -157,7 +157,7 @@ class Graph(Nodes):
 
     def type_at(self, end: int) -> Any:
         """The one node type of a link's source (`end` 0) or target (1), or None."""
-        types = () if self.node_types is None else pd.unique(self.node_types[self.sides[end]])
+        types = [] if self.node_types is None else pd.unique(self.node_types[self.sides[end]])
         return types[0] if len(types) == 1 else None
 
     def rows_at(self, end: int, ids: Any) -> np.ndarray:

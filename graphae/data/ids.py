@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from graphae.data.table import Table
 from graphae.data.values import cast_or_none
+from graphae.messages import note
 
 _WHOLE = r"^(0|-?[1-9]\d*)(\.0|(\.\d+)?[eE]\+\d+)?$"
 # From this size on, a spreadsheet drops digits when it saves a number.
@@ -17,6 +18,7 @@ _SHORTENED = 1e11
 # Below this many cells, starting DuckDB costs more than its hashes save.
 _MANY_CELLS = 1_000_000
 _MOST_SLOT_BITS = 24
+_TOTALS = ("total", "totals", "sum", "grand total")
 
 
 def id_text(table: Table, column: int) -> pa.ChunkedArray:
@@ -24,6 +26,15 @@ def id_text(table: Table, column: int) -> pa.ChunkedArray:
     if (row := pc.index(pc.binary_length(text), 0).as_py()) >= 0:
         raise table.error(row, column, "is where an id should be; fill it in, or delete the row")
     return text
+
+
+def without_totals(table: Table, column: int, known: pa.Array | pa.ChunkedArray) -> Table:
+    """Without a last row that has a word such as Total, which is no known id, where an id should be."""
+    last = table.text(column)[-1].as_py()
+    if last.lower().rstrip(":") not in _TOTALS or pc.index(known, last).as_py() >= 0:
+        return table
+    note(f"{table.name}: row {table.rows[-1]} holds totals, and is skipped")
+    return table.skipping(table.rows == table.rows[-1], "totals")
 
 
 def number_ids(*columns: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from graphae.data import names
 from graphae.data.edge_columns import graph_column, is_off
 from graphae.data.graph import Graph
-from graphae.data.ids import as_text, as_whole_numbers, id_text, match_keys, users_ids
+from graphae.data.ids import as_text, as_whole_numbers, id_text, match_keys, users_ids, without_totals
 from graphae.data.labels import spread
 from graphae.data.table import Column, Table
 from graphae.messages import InputError, note
@@ -20,7 +20,6 @@ from graphae.messages import InputError, note
 # Sharing less than this of the smaller set of ids means that the files do not belong together.
 _LEAST_MATCH = 0.1
 _MOST_ID_CANDIDATES = 50
-_TOTALS = ("total", "totals", "sum", "grand total")
 
 Joined = tuple[Graph, Table, dict[int, str]]
 """The graph with the listed nodes first, the table with a row per node, and the columns that joined them."""
@@ -81,7 +80,9 @@ def join_nodes(graph: Graph, table: Table, options: NodeOptions) -> Joined:
     in_graph = None if graph.graph_ids is None else graph_column_of(graph, table, options.graph_id)
     qualifiers = {in_graph, table.lookup(options.node_type), table.lookup(options.graph_id)}
     column = table.position(options.node_id) if options.node_id is not None else _id_column(table, known, qualifiers)
-    table = _without_totals(table, column, known)
+    table = without_totals(table, column, known)
+    if graph.graph_ids is not None and in_graph is not None:
+        table = without_totals(table, in_graph, as_text(graph.graph_names))
     spellings = _listed_then_known(table, column, known)
     keys, roles = match_keys(spellings), {column: "id"}
     per_node: dict[str, Any] = {}
@@ -159,28 +160,20 @@ def _id_column(table: Table, known: pa.Array, taken: set[int | None]) -> int:
     return best if named is None else named
 
 
-def _without_totals(table: Table, column: int, known: pa.Array) -> Table:
-    last = table.text(column)[-1].as_py()
-    if last.lower().rstrip(":") not in _TOTALS or pc.index(known, last).as_py() >= 0:
-        return table
-    note(f"{table.name}: row {table.rows[-1]} holds totals, and is skipped")
-    return table.skipping(table.rows == table.rows[-1], "totals")
-
-
 def _types_of_rows(
     graph: Graph, table: Table, column: int, keys: pa.Array, option: Column | None
 ) -> tuple[int | None, np.ndarray]:
     """Which type each row describes: as a type column says, as the id column is named, or as its id shows."""
     assert graph.node_types is not None
     numbers, types = pd.factorize(graph.node_types)
-    spelled = {str(name).casefold(): name for name in types}
-    if option is not None and table.lookup(option) is None and str(option).casefold() in spelled:
-        return None, np.full(len(table), spelled[str(option).casefold()], dtype=object)
+    spelled = {names.folded(str(name)): name for name in types}
+    if option is not None and table.lookup(option) is None and names.folded(str(option)) in spelled:
+        return None, np.full(len(table), spelled[names.folded(str(option))], dtype=object)
     usual = [table.find([name], [column]) for name in names.NODE_TYPE]
     for at in [] if is_off(option) else usual if option is None else [table.position(option)]:
         if at is not None:
             said = table.text(at).to_pandas()
-            matched = said.str.casefold().map(spelled)
+            matched = said.map({it: spelled.get(names.folded(it)) for it in said.unique()})
             is_known = matched.notna() | ((said != "") & matched.notna().any() & (not graph.bipartite))
             if option is not None:
                 table.require(is_known, at, f"is none of the edges' node types ({', '.join(spelled)}); correct it")
@@ -197,7 +190,7 @@ def _types_of_rows(
     only = types[met[0] if len(met) else 0] if len(met) < 2 else names.type_of_file(table.name, types)
     problem = f"could be of either type, {' or '.join(types[met])}; add a column 'type', or pass --node-type NAME"
     table.require((counts == 1) | (only is not None), column, problem)
-    return None, np.full(len(table), only, dtype=object)
+    return None, np.where((counts == 1) & (counts.max() == 1), types[holds.argmax(axis=0)], only)
 
 
 def _check_ids(graph: Graph, table: Table, column: int, numbers: np.ndarray) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from unicodedata import normalize
 
 
 def _words(text: str) -> list[str]:
@@ -61,6 +62,11 @@ _HEADINGS = {
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def folded(name: str) -> str:
+    """A type's name without the letter case, width and final stop that a typist may vary."""
+    return normalize("NFKC", name).casefold().rstrip(".")
 
 
 def words_of(name: str) -> list[str]:

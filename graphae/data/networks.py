@@ -44,7 +44,8 @@ def graph_from_networks(networks: list[Any], options: EdgeOptions, label: str | 
 
 
 def _together(networks: list[Any], name: str, options: EdgeOptions, **per_node: Any) -> tuple[Graph, Table]:
-    pairs, links, keys, nodes = [], [], [], []
+    pairs, links, keys = [], [], []
+    nodes: list[dict[Any, Any]] = []
     for network in networks:
         rows = {node: row for row, node in enumerate(network, len(nodes))}
         listed = network.edges(data=True, **{"keys": True} if network.is_multigraph() else {})

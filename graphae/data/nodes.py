@@ -55,8 +55,8 @@ def _type_column(graph: Graph, table: Table, options: NodeOptions, taken: list[i
     if options.node_type is not None:
         if is_off(options.node_type):
             return None
-        _require_filled(graph, table, column := table.position(options.node_type), "type")
-        return column
+        _require_filled(graph, table, named := table.position(options.node_type), "type")
+        return named
     column = table.find(["nodetype", "ntype", *["type", "kind"] * bool(graph.edge_type_names)], taken)
     if column is None:
         return None

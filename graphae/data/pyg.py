@@ -193,7 +193,7 @@ def _split(stores: list[Any], starts: Any) -> dict[str, np.ndarray]:
 
 
 def _array(store: Any, name: str) -> Any:
-    tensor = getattr(store, name, None)
+    tensor: Any = getattr(store, name, None)
     if not hasattr(tensor, "detach"):
         return None if tensor is None else np.asarray(tensor)
     tensor = tensor.detach().cpu()

@@ -139,7 +139,7 @@ def _note_lookalikes(graph: Graph) -> None:
         return
     loose = graph.keys.str.normalize("NFKC").str.casefold().str.strip(" .")
     if len(repeats := np.flatnonzero(loose.duplicated())):
-        first, second = graph.ids[loose == loose[repeats[0]]][:2]
+        first, second = graph.keys[loose == loose[repeats[0]]][:2]
         note(
             f"{first!r} and {second!r} are two nodes, since ids are compared as spelled "
             f"(ids like another but for letter case or spacing: {len(repeats):,})"

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphae.data import names
 from graphae.data.edge_columns import EdgeOptions, is_off
 from graphae.data.graph import Graph
 from graphae.data.ids import as_whole_numbers, match_keys
@@ -18,29 +19,29 @@ UNTYPED = "untyped"
 
 
 def type_names(text: pa.ChunkedArray, where: str) -> pd.Categorical:
-    """Each cell's type. Spellings that differ in letter case alone are one type."""
+    """Each cell's type, under the most frequent of the spellings that are `folded` alike."""
     distinct = text.unique()
     check_limit("types", len(distinct), where)
     spellings = pd.Series(match_keys(as_whole_numbers(distinct)).to_pylist(), dtype=object).replace("", UNTYPED)
     codes = np.asarray(pc.index_in(text, distinct))
     usual = spellings.iloc[np.argsort(-np.bincount(codes, minlength=len(distinct)), kind="stable")]
-    return pd.Categorical(usual.groupby(usual.map(str.casefold)).transform("first").sort_index())[codes]
+    return pd.Categorical(usual.groupby(usual.map(names.folded)).transform("first").sort_index())[codes]
 
 
 def by_node_types(
     pairs: np.ndarray, node_types: np.ndarray, directed: bool, bipartite: bool | None
 ) -> tuple[dict[str, Any], pd.Categorical | None]:
     """The fields of a bipartite graph if these rows make one; else an edge type for each, such as `user-film`."""
-    numbers, names = pd.factorize(node_types)
+    numbers, kinds = pd.factorize(node_types)
     starts, ends = numbers.astype(np.int32)[pairs.T]
-    if len(names) == 2 and len(pairs) and bipartite is not False:
+    if len(kinds) == 2 and len(pairs) and bipartite is not False:
         is_one_way = not directed or bipartite or (starts == starts[0]).all()
         if is_one_way and (starts != ends).all():
-            return {"bipartite": True, "source_type": names[starts[0]]}, None
-    codes, joins = pd.factorize(starts * np.int64(len(names)) + ends)
+            return {"bipartite": True, "source_type": kinds[starts[0]]}, None
+    codes, joins = pd.factorize(starts * np.int64(len(kinds)) + ends)
     spelled: dict[Any, str] = {}
-    keys = [divmod(int(join), len(names)) for join in joins]
-    implied = [spelled.setdefault((a, b) if directed else frozenset((a, b)), f"{names[a]}-{names[b]}") for a, b in keys]
+    keys = [divmod(int(join), len(kinds)) for join in joins]
+    implied = [spelled.setdefault((a, b) if directed else frozenset((a, b)), f"{kinds[a]}-{kinds[b]}") for a, b in keys]
     return {}, pd.Categorical(implied)[codes]
 
 

@@ -124,14 +124,15 @@ class _Reader:
 
     def _read_line_by_line(self, block: str) -> None:
         lines, width = io.StringIO(block), self.dialect.width
-        rows, numbers = [], []
+        rows = []
+        numbers: list[int] = []
         for taken, cells in self.dialect.records(chain(lines, self._lines_of_open_quote())):
             if taken < 0:
                 raise self._error('a quote opens here and never closes; close it, or write it as ""')
             if isinstance(cells, str) or not any(cells):
                 self.skipped["comment" if isinstance(cells, str) else "blank"] += taken
             elif len(cells) < self.dialect.filled or any(cells[width:]):
-                raise self._ragged(cells, is_first=not rows and not self.parts)
+                raise self._ragged(cells, is_first=not (self.parts or numbers))
             else:
                 rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
                 numbers.append(self.line)

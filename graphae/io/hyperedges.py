@@ -19,6 +19,7 @@ from graphae.io.sources import Source
 from graphae.messages import InputError, note
 
 _SAMPLE = 200
+_MOST_TITLES = 20
 _LIST = re.compile(r"[;|,]|^[\[{(].*[\]})]$|^\d+( \d+)+$")
 _NAMED_LINE = re.compile(r"([^\s:]+):\s+(.*)")
 _ROWS_TO_JUDGE = 5
@@ -30,7 +31,8 @@ def read_hyperedges(source: Source, header: bool | None, separator: str | None) 
     check_limit("characters in a line", max(map(len, lines), default=0), source.name)
     dialect = _dialect([line for line in lines if line.strip()][:_SAMPLE], separator)
     skipped: Counter[str] = Counter()
-    rows, numbers, number = [], [], 1
+    rows: list[list[str]] = []
+    numbers, number = [], 1
     for taken, cells in dialect.records(map(dialect.simplified, lines)):
         if taken < 0:
             raise InputError(f'{source.name}, row {number}: a quote opens and never closes; close it, or write it ""')
@@ -45,10 +47,14 @@ def read_hyperedges(source: Source, header: bool | None, separator: str | None) 
     if not rows:
         raise InputError(f"{source.name} is empty: it has no rows; export it again")
     headings = []
-    if header or (header is None and _is_header(rows, source.name)):
-        headings, skipped["header"] = rows.pop(0), 1
-        del numbers[0]
-        headings = headings[: max(at for at, name in enumerate(headings) if name) + 1]
+    top = next((at for at, row in enumerate(rows[:_MOST_TITLES]) if sum(map(_is_heading, row)) > 1), 0)
+    if header or (header is None and _is_header(rows[top:], source.name)):
+        headings = rows[top][: max(at for at, name in enumerate(rows[top]) if name) + 1]
+        rows, numbers = rows[top + 1 :], numbers[top + 1 :]
+        skipped += Counter(title=top, header=1)
+    if any(names.plain(name) in names.MEMBERS for name in headings[:-1]):
+        for number in (number for number, row in zip(numbers, rows, strict=True) if any(row[len(headings) :])):
+            raise InputError(f"{source.name}, row {number}: more cells than headings; put quotes round the members")
     cells = _cells(rows, headings, is_spaced=dialect.separator == SPACES)
     return Table(source.name, cells, np.array(numbers, np.int64), bool(headings), dict(skipped))
 
@@ -69,8 +75,7 @@ def _is_header(rows: list[list[str]], name: str) -> bool:
     if any(cell in first for row in rows[1:] for cell in row):
         return False
     words = [cell.rstrip("0123456789_ ") for cell in first]
-    headings = [names.is_heading(word) or names.is_heading(word.removesuffix("s")) for word in words]
-    if any(headings) and not any(cell.startswith(words[0]) for row in rows[1:] for cell in row):
+    if any(map(_is_heading, words)) and not any(cell.startswith(words[0]) for row in rows[1:] for cell in row):
         return True
     are_numbers = all(cell.isdecimal() for row in rows[1:_SAMPLE] for cell in row if cell)
     if len(rows) > 1 and all(words) and (are_numbers or (_has_lists(rows[1:]) and not _has_lists([first]))):
@@ -78,6 +83,10 @@ def _is_header(rows: list[list[str]], name: str) -> bool:
     if len(rows) > _ROWS_TO_JUDGE and all(words):
         note(f"{name}: {', '.join(first[:3])} is read as a hyperedge (--header if it is the header)")
     return False
+
+
+def _is_heading(cell: str) -> bool:
+    return names.is_heading(cell) or names.is_heading(cell.removesuffix("s"))
 
 
 def _has_lists(rows: list[list[str]]) -> bool:
@@ -90,9 +99,10 @@ def _cells(rows: list[list[str]], headings: list[str], is_spaced: bool) -> pa.Ta
         starts = [re.split(r":\s*$|:\s+", row[0], maxsplit=1) for row in rows]
         rows = [[*start, *row[1:]] for start, row in zip(starts, rows, strict=True)]
         headings = ["hyperedge", "members"]
-    elif not headings and all(len(row) == 2 for row in rows) and not is_spaced:
-        is_listing = [any(_LIST.search(row[at]) for row in rows[:_SAMPLE]) for at in (0, 1)]
-        headings = ["hyperedge", "members"] if is_listing == [False, True] else []
+    elif not headings and len(set(map(len, rows))) == 1 and not is_spaced:
+        is_listing = [any(map(_LIST.search, column)) for column in zip(*rows[:_SAMPLE], strict=True)]
+        if sum(is_listing) == 1:
+            headings = ["members" if it else f"column {at}" if at else "hyperedge" for at, it in enumerate(is_listing)]
     headings = headings or ["members"]
     last = len(headings) - 1
     columns = [pa.array([row[at] if at < len(row) else "" for row in rows], pa.string()) for at in range(last)]
@@ -136,8 +146,8 @@ def _member_columns(table: Table, options: EdgeOptions) -> list[int]:
         column = table.position(options.source)
         return [column] if _holds_lists(table, column) or options.target is None else []
     listing = [column for column in range(len(table.names)) if _holds_lists(table, column)]
-    if (column := table.find(names.MEMBERS)) is not None:
-        return [column]
+    if (named := table.find(names.MEMBERS)) is not None:
+        return [named]
     stems = [name.rstrip("0123456789") for name in table.names]
     if not table.has_header or len(table.names) == 1:
         return listing[-1:] or list(range(len(table.names)))

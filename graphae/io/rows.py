@@ -14,10 +14,14 @@ from graphae.data.table import Column, Table
 from graphae.io.matrices import MATRIX_FILES, read_row_arrays
 from graphae.io.read import GRAPH_FORMATS
 from graphae.io.sources import Source
-from graphae.io.tables import read_table
+from graphae.io.tables import read_json, read_table
 from graphae.messages import InputError, note
 
 _FEWEST_NUMBERED = 4
+
+
+class HoldsGraph(InputError):
+    """The input is plainly a graph, where rows were expected."""
 
 
 def read_rows(
@@ -41,8 +45,8 @@ def read_rows(
         matrix: The array's name, in a file that holds several.
     """
     source = Source(Path(path))
-    if source.extension in GRAPH_FORMATS:
-        raise InputError(f"{source.name} holds a graph, where a table, series or images are needed")
+    if source.extension in GRAPH_FORMATS or (kind is None and _is_graph(source)):
+        raise HoldsGraph(f"{source.name} holds a graph, where a table, series or images are needed")
     if source.extension in MATRIX_FILES:
         if columns or row_id is not None:
             raise InputError(f"{source.name} has no named columns to choose from; leave out --column and --id")
@@ -55,6 +59,12 @@ def read_rows(
         rows = _of_table(table, kind, row_id=row_id, label=label, columns=columns)
     note(f"{rows.name}: {len(rows):,} rows, of the kind {rows.kind}")
     return replace(rows, files=(source.path.resolve(),) if source.path.is_file() else ())
+
+
+def _is_graph(source: Source) -> bool:
+    if source.extension == ".json":
+        return isinstance(document := read_json(source), dict) and bool({"links", "edges", "elements"} & set(document))
+    return source.extension in (".edges", ".edgelist") or source.path.expanduser().is_dir()
 
 
 def load_rows(data: Any, kind: str | None = None, label: Column | None = None) -> Rows:
@@ -81,7 +91,8 @@ def _without_numbered_header(table: Table) -> Table:
 
 def _of_table(table: Table, kind: str | None, **options: Any) -> Rows:
     if kind is None and names.is_unmistakable_header(table.names):
-        raise InputError(f"{table.name} looks like a graph's edges; to take each edge as a row, give the kind table")
+        mend = "give the kind graph or, to take each edge as a row, table"
+        raise HoldsGraph(f"{table.name} looks like a graph's edges; {mend}")
     return rows_of_table(table, kind or "table", **options)
 
 

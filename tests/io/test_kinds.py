@@ -35,7 +35,7 @@ def features_of(graph):
 @pytest.mark.parametrize(
     "content",
     [
-        "source,target,weight,view\na,b,2,work\nb,a,3,home\nb,c,1,Work\na,b,1,work\n",
+        "source,target,weight,view\na,b,2,work\nb,a,3,home\nb,c,1,Work.\na,b,1,work\n",
         "layer,one,other,weight\nwork,a,b,2\nhome,b,a,3\nwork,b,c,1\nwork,a,b,1\n",
         "Source,Target,Type,Kind,Weight\na,b,Undirected,work,2\nb,a,Undirected,home,3\nb,c,Undirected,work,1\n",
         "a b 2 work\nb a 3 home\nb c 1 work\n",
@@ -116,6 +116,8 @@ def test_a_node_files_type_column_is_a_feature_unless_the_edges_bear_it_out(writ
         ("group,members\n1,1,2,3\n2,3,4\n", True),
         ('paper,authors,year\n1,"[1, 2, 3]",2020\n2,"[3, 4]",2020\n', True),
         ("1\t1,2,3\n2\t3,4\n", True),
+        ("Our teams\n\nteam,members\n1,1;2;3\n2,3;4\n", True),
+        ("1,1;2;3,x\n2,3;4,y\n", True),
         ("1: 1 2 3\n2: 3 4\n", True),
     ],
 )
@@ -129,6 +131,15 @@ def test_every_form_of_hypergraph_is_the_graph_of_its_memberships(write, content
 def test_members_keep_their_spaces(write):
     graph = read_graph(write("title,authors\nGraphs,Ann Lee; Bob Ray\nTrees,Bob Ray\n"), hypergraph=True)
     assert graph.ids.tolist() == ["Ann Lee", "Bob Ray", "Graphs", "Trees"]
+
+
+def test_members_that_spill_into_another_column_are_refused(write):
+    with pytest.raises(InputError, match="row 2: more cells than headings"):
+        read_graph(write("team,members,year\nred,ann,bob,2020\n"), hypergraph=True)
+
+
+def test_a_row_of_totals_is_no_graph(write):
+    assert read_graph(write(MOLECULES + "Total,2,3,\n")).graph_names.tolist() == ["m1", "m2"]
 
 
 def test_many_graphs_repeat_their_node_ids(write):
