@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from graphae.cli.embeddings import PoolOption
 from graphae.cli.inputs import GraphArgument, GraphOptions
 from graphae.cli.options import SettingOptions
 
@@ -42,6 +43,7 @@ def evaluate(
     format: Literal["text", "markdown", "latex", "json", "csv"] | None = None,
     json: bool = False,
     out: Path | None = None,
+    pool: PoolOption = None,
     protocol: LinkOptions = LinkOptions(),
     reading: GraphOptions = GraphOptions(),
     modelling: SettingOptions = SettingOptions(),
@@ -66,7 +68,7 @@ def evaluate(
     settings = modelling.given()
     seed = settings.pop("seed")
 
-    options = {name: value for name, value in asdict(protocol).items() if value is not None}
+    options = {name: value for name, value in (asdict(protocol) | {"pool": pool}).items() if value is not None}
     result = evaluation.evaluate(
         reading.load(graph),
         task,

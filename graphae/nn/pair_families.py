@@ -34,6 +34,10 @@ def describe_pairs(view: PairView) -> PairTerms:
         terms += _direction(view)
     if view.content is not None:
         terms += _features(view, view.content) + _lookalikes(view, view.content)
+    for layer in view.context:
+        terms += _context(view, layer)
+    if view.is_one_type:
+        terms += _walks(view.all_types) + _distances(view.all_types)
     return terms
 
 
@@ -124,6 +128,22 @@ def _standing(outward: sparse.csr_array, inward: sparse.csr_array) -> list[np.nd
         height = (either @ height + pull) / stiffness
         ahead, behind = forward @ (1 + ahead), backward @ (1 + behind)
     return [height, shares(either) @ height, np.log1p(ahead), np.log1p(behind)]
+
+
+def _context(view: PairView, layer: PairView) -> PairTerms:
+    """What one type of edge says: its own link, the neighbours shared by it, and a step along it and one in `view`."""
+    step = shares(layer.links)
+    return PairTerms(
+        mutual=[
+            Term(Product(scaled(layer.ties, columns=layer.degrees.clip(1) ** -0.5)), logarithm(0.03)),
+            Term(Product(unit_factor(layer.ties))),
+        ],
+        one_way=[
+            Term(Product(layer.adjacency.sign(), view.identity)),
+            Term(Product(step, view.links), logarithm(0.03)),
+        ],
+        traits=[np.log1p(layer.degrees), layer.degrees == 0, step @ np.log1p(view.degrees)],
+    )
 
 
 def _features(view: PairView, content: NodeContent) -> PairTerms:

@@ -1,5 +1,6 @@
 """A graph with some edges hidden, and the matrices that its pairs are described from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,13 +14,14 @@ from graphae.messages import progress
 from graphae.ops.csr import Csr
 from graphae.ops.neighbours import nearest
 from graphae.ops.products import Factor, unit_factor
-from graphae.ops.sparse_rows import scaled, shares, with_values
+from graphae.ops.sparse_rows import scaled, shares, strongest, with_values
 from graphae.ops.walks import Walked, Walks
 
 _WALK_LENGTH = 5
 _WIDEST_REACH = 128
 _PLACE_HOPS = (4, 16, 64)
 _LOOKALIKES = 10
+_NEARBY_IN_CONTEXT = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,8 @@ class PairView:
         adjacency: The visible edges' weights, a row per source.
         seeds: A random uint64 per node, from which its random codes grow.
         sides: Which side of a bipartite graph each node is on.
+        context: The same nodes with the edges of one type each.
+        is_one_type: Whether `adjacency` is a type beside those, rather than all of them together.
     """
 
     PLACE_WIDTH = 64
@@ -57,6 +61,20 @@ class PairView:
     seeds: np.ndarray
     sides: np.ndarray
     content: NodeContent | None = None
+    context: Sequence["PairView"] = ()
+    is_one_type: bool = False
+
+    @cached_property
+    def all_types(self) -> "PairView":
+        adjacency = sum((layer.adjacency for layer in self.context), self.adjacency)
+        return PairView(adjacency, self.directed, self.seeds, self.sides) if self.is_one_type else self
+
+    @property
+    def nearby(self) -> sparse.csr_array:
+        """The pairs that short walks join."""
+        if not self.is_one_type:
+            return self.walked.visits
+        return self.walked.visits + strongest(self.all_types.walked.visits, _NEARBY_IN_CONTEXT)
 
     @cached_property
     def propagated(self) -> Tensor:

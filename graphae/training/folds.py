@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple, Self
 
@@ -20,7 +20,7 @@ from graphae.nn.pair_terms import PairTerms
 from graphae.nn.pair_views import PairView
 from graphae.ops.overlap import entries_at
 from graphae.ops.pairs import Pairs
-from graphae.ops.sampling import NonEdges
+from graphae.ops.sampling import EdgeSet, NonEdges
 from graphae.ops.sparse_rows import selected, with_values
 
 _ENOUGH_POSITIVES = 50_000
@@ -66,32 +66,31 @@ class Folds:
         rng: np.random.Generator,
         device: torch.device,
     ) -> Self:
-        """Hide `mask_rate` of the edges at a time, until all have had a turn or there are enough.
+        """Hide `mask_rate` of the asked edges at a time, until all have had a turn or there are enough.
 
         Args:
             reversed_share: For a directed graph, how many hidden edges to add backwards, per other negative.
         """
         free = non_edges(graph)
-        size = min(math.ceil(mask_rate * graph.num_edges), _ENOUGH_POSITIVES)
-        dealt = rng.permutation(graph.num_edges)[:_ENOUGH_POSITIVES]
+        asked = np.flatnonzero(graph.asked)
+        size = min(math.ceil(mask_rate * len(asked)), _ENOUGH_POSITIVES)
+        dealt = rng.permutation(asked)[:_ENOUGH_POSITIVES]
         positives, negatives = [], []
         for fold in progress(np.array_split(dealt, max(1, round(len(dealt) / size))), "describing pairs"):
-            visible = np.ones(graph.num_edges, bool)
-            visible[fold] = False
-            view, hidden = view_of(graph.with_edges(visible)), graph.edges[fold]
+            view, hidden = view_of(_hiding(graph, fold)), graph.edges[fold]
             terms = describe_pairs(view)
-            noise = _Noise(free, view.walked.visits)
+            noise = _Noise(free, view.nearby)
             drawn = noise.sample(max(_FEWEST_NEGATIVES, _NEGATIVES_PER_POSITIVE * len(fold)), rng)
             positives.append(_examples(view, terms, hidden, noise.oversampling(hidden)))
             negatives.append(_examples(view, terms, drawn, noise.oversampling(drawn)))
-            if graph.directed and not graph.bipartite:
+            if graph.directed and not graph.has_two_sides:
                 # Uniform draws are almost never an edge's reverse, and so would not teach direction. These
                 # are not corrected for, so a pair whose direction is in doubt scores lower both ways.
                 backwards = rng.choice(hidden, round(reversed_share * len(drawn)))[:, ::-1]
                 backwards = backwards[free.are_free(backwards)]
                 negatives.append(_examples(view, terms, backwards, np.zeros(len(backwards), np.float32)))
         joined = Examples.joined(positives, device), Examples.joined(negatives, device)
-        return cls(*joined, terms.mirror, math.log(graph.num_edges / free.count))
+        return cls(*joined, terms.mirror, math.log(len(asked) / free.count))
 
     def typical_descriptions(self) -> Tensor:
         """Those of the positives and of as many negatives."""
@@ -143,6 +142,23 @@ class _Noise:
         if not self.free.edges.directed:
             ways += entries_at(self.nearby, pairs[:, ::-1])
         return np.log1p(ways * (_NEARBY_SHARE / (1 - _NEARBY_SHARE) * self.free.count / max(1, self.nearby.nnz)))
+
+
+def _hiding(graph: Graph, fold: np.ndarray) -> Graph:
+    """The graph without these asked edges.
+
+    Every other one takes along all that joins its pair, as in a split. The rest show what another type on a pair is
+    worth, and a type that only repeats the asked one cannot become the decoder's only clue.
+    """
+    visible = np.ones(graph.num_edges, bool)
+    visible[fold] = False
+    if graph.link_type is None or graph.edge_types is None:
+        return graph.with_edges(visible)
+    bare = EdgeSet(graph.edges[fold[::2]], graph.num_nodes, directed=False).contains(graph.edges)
+    edges, types = graph.edge_types.tocoo().coords
+    is_asked = types == graph.edge_type_names.index(graph.link_type)
+    kept = selected(graph.edge_types, np.where(is_asked, visible[edges], ~bare[edges]))
+    return replace(graph, edge_types=kept).with_edges(np.diff(kept.indptr) > 0)
 
 
 def _examples(view: PairView, terms: PairTerms, pairs: np.ndarray, oversampling: np.ndarray) -> Examples:

@@ -77,6 +77,52 @@ def test_an_edge_outscores_its_reverse():
     assert (score(split.test.positives) > score(split.test.positives[:, ::-1])).mean() > 0.85
 
 
+def friends_and_rivals(directed=False):
+    """Random colleagues and rivals; most colleagues, and a few others, are friends."""
+    rng = np.random.default_rng(0)
+    colleagues, rivals, others = rng.integers(300, size=(3, 600, 2))
+    friends = np.r_[colleagues[:480], others[:200]]
+    rows = {"friend": friends, "colleague": colleagues, "rival": rivals}
+    types = np.repeat(list(rows), [len(pairs) for pairs in rows.values()])
+    return ga.Graph.from_rows(np.arange(300), np.concatenate(list(rows.values())), directed=directed, edge_types=types)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_learns_which_other_type_foretells_the_asked_one(directed):
+    graph = friends_and_rivals(directed)
+    best = ga.predict_links(graph, best=80, edge_type="friend", model=ga.PairGAE(epochs=8))
+    assert graph.view("colleague").adjacency[best.source.to_numpy(), best.target.to_numpy()].mean() > 0.9
+
+
+def test_finds_links_that_only_another_type_explains():
+    blocks, rng = communities(features=False), np.random.default_rng(0)
+    sources = rng.integers(180, size=100)
+    rare = np.c_[sources, sources // 60 * 60 + rng.integers(60, size=100)]
+    types = np.repeat(["common", "rare"], [blocks.num_edges, 100])
+    graph = ga.Graph.from_rows(blocks.ids, np.r_[blocks.edges, rare], edge_types=types).asking("rare")
+    assert hidden_edge_auc(graph) > 0.75
+
+
+def test_a_saved_model_keeps_to_the_type_that_it_learned(tmp_path):
+    graph = friends_and_rivals()
+    model = ga.PairGAE(epochs=1).fit(graph.asking("friend"))
+    model.save(tmp_path / "friends.graphae")
+    loaded = ga.load_model(tmp_path / "friends.graphae")
+    scores = [ga.score_links(graph, graph.edges, edge_type="friend", model=each).score for each in (model, loaded)]
+    np.testing.assert_array_equal(*scores)
+    with pytest.raises(ga.InputError, match="fitted for 'friend' links"):
+        ga.predict_links(graph, edge_type="rival", model=loaded)
+
+
+def test_a_node_type_without_features_has_no_topic():
+    graph = communities()
+    is_group = np.arange(180) % 2 == 1
+    features = graph.features.toarray() * ~is_group[:, None]
+    graph = replace(graph, features=features, node_types=np.where(is_group, "group", "member").astype(object))
+    topics, _ = ga.PairGAE(epochs=1).fit(graph).scorer(graph).landmarks
+    np.testing.assert_allclose(topics.norm(dim=1), ~is_group, atol=1e-5)
+
+
 def test_scores_follow_ids_and_reach_new_nodes():
     graph = communities(features=False)
     model = ga.PairGAE(epochs=8).fit(graph)

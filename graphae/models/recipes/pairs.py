@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     import numpy as np
+    import torch
 
 TOPICS = 128
 
@@ -22,14 +23,20 @@ class PairGAE(GraphModel):
     """Edge-masked autoencoder whose decoder sees a pair's shared neighbours, walks and features beside its codes."""
 
     name = "pairgae"
-    abilities = GraphModel.abilities | {"scores pairs", "direction"}
+    abilities = GraphModel.abilities | {"scores pairs", "direction", "edge types"}
     # Codes made from every edge would give the hidden ones away.
     structure_width = 0
 
-    dim: settings.Dim = 16
-    hidden: Annotated[settings.Widths, Field(min_length=1, description="The decoder's hidden widths.")] = (64, 32)
+    dim: Annotated[settings.Dim, settings.Among(8, 16, 32, 64)] = 16
+    hidden: Annotated[
+        settings.Widths,
+        Field(min_length=1, description="The decoder's hidden widths."),
+        settings.Among((32,), (64, 32), (128, 64)),
+    ] = (64, 32)
     dropout: settings.Dropout = 0.5
-    mask_rate: Annotated[float, Field(ge=0.01, le=0.5, description="Share of the edges hidden at a time.")] = 0.1
+    mask_rate: Annotated[
+        float, Field(ge=0.01, le=0.5, description="Share of the edges hidden at a time."), settings.Between(0.05, 0.3)
+    ] = 0.1
     reversed_share: Annotated[
         settings.Share, Field(description="Reversed edges per other negative: more sharpens direction, at some recall.")
     ] = 0.4
@@ -52,10 +59,17 @@ class PairGAE(GraphModel):
     def scorer(self, graph: Any) -> nn.PairScorer:
         self._require_fitted()
         graph = data.as_graph(graph)
+        self._inputs.require_asked(graph)
         view = self._viewer(graph)(graph)
         return nn.DescribedScorer(
             nn.describe_pairs(view), self._codes(self._batch_of(view)), self._decoder, view.landmarks
         )
+
+    def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
+        return models.PairInputs.beside(super()._learn_inputs(graph, device), graph)
+
+    def _restore_inputs(self, facts: dict[str, Any], tensors: dict[str, Any]) -> models.Inputs:
+        return models.PairInputs.restore(facts, tensors)
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         device = training.pick_device(self.device)
@@ -81,18 +95,16 @@ class PairGAE(GraphModel):
         x = cast("ops.Matrix", self.inputs_.batch(graph, training.pick_device("cpu")).x)
         if learn:
             topics.learn(x)
-        return nn.NodeContent(x, topics(x))
+        return self._inputs.content(graph, x, topics(x))
 
     def _viewer(self, graph: data.Graph, learn: bool = False) -> Callable[[data.Graph], nn.PairView]:
         """Makes the view of any graph on the nodes of this one."""
-        content, directed, unit = self._content(graph, learn), self.inputs_.directed, self.inputs_.weight_unit
+        content = self._content(graph, learn)
+        return lambda visible: self._inputs.view(visible, graph.key_hashes, content)
 
-        def view(visible: data.Graph) -> nn.PairView:
-            adjacency = (visible if directed else visible.undirected()).adjacency
-            weights = adjacency.sign() if unit is None or visible.weights is None else adjacency / unit
-            return nn.PairView(weights, directed, graph.key_hashes, graph.side_numbers, content)
-
-        return view
+    @property
+    def _inputs(self) -> models.PairInputs:
+        return cast("models.PairInputs", self.inputs_)
 
     @property
     def _decoder(self) -> nn.PairDecoder:
