@@ -172,15 +172,16 @@ def edge_type_column(table: Table, taken: list[int | None]) -> int | None:
     else:
         free = [column for column in range(len(table.names)) if column not in taken][:1]
         columns = [at for at in free if _holds_words(table.text(at)[:SAMPLE])]
-    return next((column for column in columns if are_types(table.text(column))), None)
+    return next((column for column in columns if _holds_types(table, column)), None)
 
 
-def are_types(text: pa.ChunkedArray) -> bool:
-    """Whether the cells are a few recurring names or whole numbers, and not measurements or remarks."""
-    distinct = text.unique()
-    if not 1 < len(distinct) <= min(max(_FEW, len(text) / 10), _MOST_TYPES_UNASKED):
+def _holds_types(table: Table, column: int) -> bool:
+    """Whether the cells are a few recurring names or codes, and not measurements or remarks."""
+    distinct = table.text(column).unique()
+    if not 1 < len(distinct) <= min(max(_FEW, len(table) / 10), _MOST_TYPES_UNASKED):
         return False
-    return not pc.any(pc.match_substring_regex(distinct, r"^-?\d*[.,]\d*[1-9]\d*$")).as_py()
+    has_fractions = pc.any(pc.match_substring_regex(distinct, r"^-?\d*[.,]\d*[1-9]\d*$")).as_py()
+    return not has_fractions or names.plain(table.names[column]).endswith("type")
 
 
 def is_blank(cells: pa.ChunkedArray) -> bool:

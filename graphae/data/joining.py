@@ -190,7 +190,8 @@ def _types_of_rows(
     only = types[met[0] if len(met) else 0] if len(met) < 2 else names.type_of_file(table.name, types)
     problem = f"could be of either type, {' or '.join(types[met])}; add a column 'type', or pass --node-type NAME"
     table.require((counts == 1) | (only is not None), column, problem)
-    return None, np.where((counts == 1) & (counts.max() == 1), types[holds.argmax(axis=0)], only)
+    is_certain = (counts == 1) & (counts.max() == 1)
+    return None, np.where(is_certain, types[holds.argmax(axis=0)], np.array(only, dtype=object))
 
 
 def _check_ids(graph: Graph, table: Table, column: int, numbers: np.ndarray) -> None:

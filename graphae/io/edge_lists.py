@@ -10,11 +10,11 @@ from graphae.data import names, values
 from graphae.data.edge_columns import SAMPLE, EdgeOptions, usual_endpoints
 from graphae.data.edges import graph_from_edges
 from graphae.data.graph import Graph
+from graphae.data.hyperedges import graph_from_hyperedges, lists_members
 from graphae.data.ids import users_ids
 from graphae.data.matrices import graph_from_matrix, is_symmetric
 from graphae.data.references import graph_from_references
 from graphae.data.table import Table
-from graphae.io.hyperedges import graph_from_hyperedges
 from graphae.messages import InputError, note
 
 # Among so few edges, one may well hold their count by chance.
@@ -26,9 +26,8 @@ def graph_from_table(table: Table, options: EdgeOptions, header: bool | None) ->
     listing = None if options.references is None else table.position(options.references)
     if listing is None and options.target is None and usual_endpoints(table) is None:
         listing = table.find(names.REFERENCES)
-        if listing is None and options.source is None and table.find(names.MEMBERS) is not None:
-            note(f"{table.name} lists members, and is read as a hypergraph (--source and --target if it is not)")
-            return graph_from_hyperedges(table, options), None, None
+    if listing is None and lists_members(table, options):
+        return graph_from_hyperedges(table, options), None, None
     if listing is not None:
         graph, key = graph_from_references(table, listing, options)
         return graph, table.without(listing), key - (key > listing)

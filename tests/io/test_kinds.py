@@ -110,6 +110,7 @@ def test_a_node_files_type_column_is_a_feature_unless_the_edges_bear_it_out(writ
         ("hyperedge,node\n1,1\n1,2\n1,3\n2,3\n2,4\n", False),
         ("member_id,group_id\n1,1\n2,1\n3,1\n3,2\n4,2\n", False),
         ("group,members\n1,1;2;3\n2,3;4\n", False),
+        ("hyperedge,node\n1,1;2;3\n2,3;4\n", False),
         ("1,2,3\n3,4\n", True),
         ("# teams\n1 2 3\n\n3\t4\n", True),
         ("member1,member2,member3\n1,2,3\n3,4,\n", True),
@@ -126,6 +127,13 @@ def test_every_form_of_hypergraph_is_the_graph_of_its_memberships(write, content
     graph = read_graph(write(content), nodes, hypergraph=hypergraph)
     assert set(map(tuple, graph.ids[graph.edges].tolist())) == {(1, 1), (2, 1), (3, 1), (3, 2), (4, 2)}
     assert [dense(graph.features)[side, 0].tolist() for side in graph.sides] == [[1, 0, 1, 1, 1], [0, 0]]
+
+
+def test_memberships_under_any_names_and_lists_in_a_data_frame(write):
+    pairs = read_graph(write("dish,part\nsoup,leek\nsoup,salt\npie,salt\n"), hypergraph=True, source="part")
+    lists = ga.as_graph(pd.DataFrame({"group": ["soup", "pie"], "members": [["leek", "salt"], ["salt"]]}))
+    for graph in (pairs, lists):
+        assert graph.ids[graph.edges].tolist() == [["leek", "soup"], ["salt", "soup"], ["salt", "pie"]]
 
 
 def test_members_keep_their_spaces(write):
