@@ -19,12 +19,12 @@ Shares = dict[str, float]
 _HIDDEN_SHARE = 0.2
 _FEWEST_EDGES = 200
 _WIDTH = 32
-_CLUSTER_COUNTS = (2, 4, 8, 16)
+_CLUSTER_COUNTS = (3, 6, 12)
 _MOST_LEADERS = 6
 # Of the types that do not lead: enough to place the nodes that the leader leaves out.
 _MINOR_SHARE = 0.15
 # The gain in modularity for which the edges' own weights are given up.
-_MARGIN = 0.02
+_MARGIN = 0.015
 
 
 def blend(graph: Graph, shares: Mapping[str, float] | None) -> Graph:
@@ -42,11 +42,12 @@ def blend(graph: Graph, shares: Mapping[str, float] | None) -> Graph:
 
 
 def most_modular_type(graph: Graph, device: torch.device) -> str:
-    """The edge type whose communities fit all the types best; on few edges, the commonest."""
+    """The edge type whose own modularity, times the nodes that it touches, is highest; on few edges, the commonest."""
     names = _leaders(graph)
     if len(names) == 1 or graph.num_edges < _FEWEST_EDGES:
         return names[0]
-    return names[int(np.argmax(hidden_modularities(graph, [{name: 1} for name in names], device)))]
+    modularities = hidden_modularities(graph, [{name: 1} for name in names], device).max(1) * _reaches(graph)
+    return names[modularities[np.arange(len(names)), list(map(graph.edge_type_names.index, names))].argmax()]
 
 
 def choose_shares(graph: Graph, device: torch.device) -> Shares | None:
@@ -56,38 +57,42 @@ def choose_shares(graph: Graph, device: torch.device) -> Shares | None:
         return None
     led = [dict.fromkeys(names, _MINOR_SHARE) | {leader: 1.0} for leader in _leaders(graph)]
     candidates = [None, dict.fromkeys(names, 1.0), *led]
-    scores = hidden_modularities(graph, candidates, device)
+    scores = np.average(hidden_modularities(graph, candidates, device).mean(1), 1, np.sqrt(_reaches(graph)))
     scores[0] += _MARGIN
-    return candidates[int(np.argmax(scores))]
+    return candidates[scores.argmax()]
 
 
 def describe_shares(shares: Shares | None) -> str:
+    """Words that follow "was fitted"."""
     if shares is None:
-        return "every edge counts alike, whatever its type"
+        return "to take all edges alike, whatever their type"
     if len(set(shares.values())) == 1:
-        return "every edge type counts alike, however many edges it has"
-    return f"{max(shares, key=shares.__getitem__)} edges count most, since their communities fit all the types best"
+        return "with an equal share for each edge type, however many edges it has"
+    return f"mostly on the {max(shares, key=shares.__getitem__)} edges, whose communities fit all the types best"
 
 
-def hidden_modularities(graph: Graph, candidates: Sequence[Shares | None], device: torch.device) -> list[float]:
-    """For each blend, the modularity of its clusters on edges hidden from it, which a sparse random type cannot fake.
+def hidden_modularities(graph: Graph, candidates: Sequence[Shares | None], device: torch.device) -> np.ndarray:
+    """(blends, numbers of clusters, types): the modularity of each blend's clusters on each type's edges.
 
-    It is the mean over some numbers of clusters and over the types, each counted by the nodes that it touches.
+    Those edges are hidden from the blend, since a sparse random type is modular on its own edges.
     """
     is_hidden = (torch.rand(graph.num_edges) < _HIDDEN_SHARE).numpy()
     shown, hidden = graph.with_edges(~is_hidden), graph.with_edges(is_hidden).views.values()
-    reaches = [np.count_nonzero(view.degrees) for view in graph.views.values()]
 
-    def score(shares: Shares | None) -> float:
+    def measure(shares: Shares | None) -> list[list[float]]:
         blended = blend(shown, shares)
         unit = float(blended.weights.mean()) if blended.weights is not None and blended.num_edges else None
         with quiet():
             codes = structural_codes(adjacency_of(blended, device, unit), _WIDTH).cpu()
-        partitions = [kmeans(codes, min(k, len(codes)), restarts=2).clusters.numpy() for k in _CLUSTER_COUNTS]
-        fits = [[Cuts.of(view.edges, view.weights, clusters).modularity for view in hidden] for clusters in partitions]
-        return float(np.average(np.mean(fits, axis=0), weights=reaches))
+        partitions = [kmeans(codes, min(k, len(codes)), restarts=3).clusters.numpy() for k in _CLUSTER_COUNTS]
+        return [[Cuts.of(view.edges, view.weights, clusters).modularity for view in hidden] for clusters in partitions]
 
-    return [score(shares) for shares in progress(candidates, "comparing the edge types")]
+    return np.array([measure(shares) for shares in progress(candidates, "comparing the edge types")])
+
+
+def _reaches(graph: Graph) -> np.ndarray:
+    """How many nodes each type touches."""
+    return np.array([np.count_nonzero(view.degrees) for view in graph.views.values()])
 
 
 def _leaders(graph: Graph) -> list[str]:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from graphae.data.graph import Graph
 from graphae.messages import InputError
-from graphae.models.blends import Shares, blend
+from graphae.models.blends import Shares, blend, describe_shares
 from graphae.models.inputs import Inputs, adjacency_of
 from graphae.nn.autoencoder import Batch
 from graphae.ops.adjacency import Adjacency
@@ -37,7 +37,7 @@ class TypedInputs(Inputs):
     def differences(self, graph: Graph) -> Iterator[str]:
         yield from super().differences(self._blended(graph))
         if graph.edge_type_names and not self.edge_types:
-            yield "to take all edge types alike"
+            yield describe_shares(None)
         elif others := [name for name in graph.edge_type_names if name not in self.edge_types]:
             yield f"without the edge types {', '.join(others)}, and ignores them"
 

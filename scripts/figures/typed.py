@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 import graphae as ga
-from figures.common import CITATIONS, Rows, figure, load
+from figures.common import CITATIONS, PAPER_GAE, Rows, figure, load
 
 
 class CliqueGAE:
@@ -45,8 +45,7 @@ def views_nmi() -> Rows:
     """Clusters of several views: NMI on ACM.
 
     3,025 papers, linked by a shared author (PAP) or subject (PLP); k = 3; three seeds; all nodes. The labels of the 300
-    validation nodes, and planted graphs, shaped `one2multi`'s settings and how the default weighs views. `gae` learns
-    PLP for 100 epochs without validation edges.
+    validation nodes, and planted graphs, shaped `one2multi`'s settings and how the default weighs views.
     """
     acm = load("acm")
     union = replace(acm, edge_types=None, edge_type_names=())
@@ -54,7 +53,8 @@ def views_nmi() -> Rows:
         ("`one2multi`", "both", acm, "one2multi"),
         ("`one2multi`, `sharpening_epochs=0`", "both", acm, ga.One2Multi(sharpening_epochs=0)),
         ("`gae`", "PAP", acm.view("PAP"), "gae"),
-        ("`gae`", "PLP", acm.view("PLP"), ga.GAE(epochs=100, patience=None)),
+        ("`gae`, with its paper's settings", "PAP", acm.view("PAP"), ga.GAE(**PAPER_GAE)),
+        ("`gae`, likewise, for 50 epochs", "PLP", acm.view("PLP"), ga.GAE(**PAPER_GAE | {"epochs": 50})),
         ("**default**", "both", acm, "default"),
         ("default", "their union, without types", union, "default"),
     ]

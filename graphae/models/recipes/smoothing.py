@@ -50,7 +50,7 @@ class SmoothingModel(GraphModel):
         many_graphs = graph.graph_ids is not None
         shares = None if many_graphs else models.choose_shares(graph, device)
         if len(graph.edge_type_names) > 1:
-            note(f"{self.name}: {models.describe_shares(shares)}")
+            note(f"{self.name} was fitted {models.describe_shares(shares)}")
         if many_graphs:  # where codes kept by id would be noise between one graph and the next
             return models.Inputs.learn(graph, self.scaling, device, LEAST_WIDTH)
         inputs = models.TypedInputs.blending(graph, shares, self.scaling, device, self.structure_width)

@@ -31,8 +31,8 @@ class One2Multi(ViewModel):
         settings.NONE_AS_TEXT,
         Field(description="How many clusters to sharpen; none takes the task's k, or else chooses."),
     ] = None
-    hidden: settings.Hidden = (64,)
-    dim: settings.Dim = 32
+    hidden: settings.Hidden = (128,)
+    dim: settings.Dim = 64
     activation: settings.Activation = "tanh"
     dropout: settings.Dropout = 0.5
     epochs: settings.Epochs = 60
@@ -40,8 +40,8 @@ class One2Multi(ViewModel):
     sharpening: Annotated[
         settings.Weight, Field(description="Weight of the self-training term."), settings.Between(0.01, 10, log=True)
     ] = 1.0
-    lr: settings.LearningRate = 0.005
-    weight_decay: settings.WeightDecay = 1e-4
+    lr: settings.LearningRate = 0.01
+    weight_decay: settings.WeightDecay = 1e-5
 
     def build(self, inputs: models.Inputs) -> nn.Autoencoder:
         layers = nn.graph_layers("gcn", [inputs.width, *self.hidden, self.dim])
@@ -58,7 +58,7 @@ class One2Multi(ViewModel):
         if not graph.edge_type_names:
             return None
         view = models.most_modular_type(graph, device)
-        note(f"{self.name}: encoding the view {view}, the most modular")
+        note(f"{self.name}: encoding the view {view}, and rebuilding all from it; `--set view=NAME` takes another")
         return {view: 1}
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
