@@ -44,7 +44,14 @@ class PairTerms:
         """A row per pair: the mutual terms, then the source's terms and traits, then the target's."""
         sources, targets = Pairs.from_numpy(pairs, self._traits.shape[1]).ends
         traits = self._traits.index_select(1, sources), self._traits.index_select(1, targets)
-        return self._describe(lambda product: product.at(pairs), *traits)
+        # Dense rows are read fastest in the targets' order, and sparse ones in the runs of a source that come in.
+        order = np.argsort(pairs[:, 1])
+        by_target, back = np.asfortranarray(pairs[order]), torch.from_numpy(np.argsort(order))
+
+        def entries(product: Product) -> Tensor:
+            return product.at(by_target).index_select(0, back) if product.is_dense else product.at(pairs)
+
+        return self._describe(entries, *traits)
 
     def block(self, rows: np.ndarray) -> Tensor:
         """The same, for the pairs from each of `rows` to every node."""

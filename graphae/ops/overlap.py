@@ -1,6 +1,7 @@
 """Inner products of chosen rows of sparse matrices."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -10,13 +11,26 @@ from graphae.ops.sparse_rows import in_blocks
 _ENTRIES_PER_BLOCK = 1 << 20
 # Looking one entry up costs about as much as merging past this many.
 _LOOK_UP_COST = 12
+_SPREAD_CELLS = 1 << 20
+# Spreading rows out pays from so many pairs for each, and for each block of them.
+_FEWEST_PER_ROW = 8
+_FEWEST_PER_BLOCK = 2048
 
 
 def row_overlaps(left: sparse.csr_array, right: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
     """`left[i] . right[j]` for each pair (i, j)."""
-    overlaps = np.zeros(len(pairs), np.float32)
-    for chosen, products in row_products(left, right, pairs):
-        overlaps[chosen] = products @ np.ones(products.shape[1], np.float32)
+    overlaps, rest = np.zeros(len(pairs), np.float32), np.arange(len(pairs))
+    runs = 1 + np.count_nonzero(np.diff(pairs[:, 0]))
+    rows_per_block = min(runs, _SPREAD_CELLS // max(1, left.shape[1]))
+    if left.nnz and len(pairs) >= _FEWEST_PER_ROW * runs and len(pairs) * rows_per_block >= _FEWEST_PER_BLOCK * runs:
+        left.sum_duplicates()
+        right.sum_duplicates()
+        sources, targets = pairs.T.copy()
+        is_long = _sizes(right, targets) > _LOOK_UP_COST * _sizes(left, sources)
+        spread, rest = np.flatnonzero(~is_long), np.flatnonzero(is_long)
+        overlaps[spread] = _spread_overlaps(left, right, sources.take(spread), targets.take(spread), rows_per_block)
+    for chosen, products in row_products(left, right, pairs.take(rest, axis=0)):
+        overlaps[rest[chosen]] = products @ np.ones(products.shape[1], np.float32)
     return overlaps
 
 
@@ -49,13 +63,32 @@ def row_products(
         yield chosen, _looked_up(right[right_rows[chosen]], left, left_rows[chosen])
 
 
+def _spread_overlaps(
+    left: sparse.csr_array, right: sparse.csr_array, sources: np.ndarray, targets: np.ndarray, rows_per_block: int
+) -> np.ndarray:
+    """For runs of pairs with one source: the sources' rows are spread out side by side, so that none is merged."""
+    overlaps, width = np.zeros(len(sources), np.float32), left.shape[1]
+    entries = _sizes(right, targets).cumsum()
+    by_entries = entries.searchsorted(np.arange(0, entries.max(initial=0), _ENTRIES_PER_BLOCK))
+    by_rows = np.flatnonzero(np.diff(sources, prepend=-1))[::rows_per_block]
+    for start, stop in pairwise([*np.union1d(by_entries, by_rows), len(sources)]):
+        firsts = np.flatnonzero(np.diff(sources[start:stop], prepend=-1))
+        spread = left[sources[start + firsts]].toarray().ravel()
+        others = right[targets[start:stop]]
+        entries_per_run = np.diff(others.indptr[firsts], append=others.nnz)
+        others.indices += np.arange(0, len(spread), width, others.indices.dtype).repeat(entries_per_run)
+        shifted = sparse.csr_array((others.data, others.indices, others.indptr), (stop - start, len(spread)))
+        overlaps[start:stop] = shifted @ spread
+    return overlaps
+
+
 def _blocks(wanted: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
     chosen = np.flatnonzero(wanted & (sizes > 0))
     return in_blocks(chosen, sizes[chosen], _ENTRIES_PER_BLOCK) if len(chosen) else []
 
 
 def _sizes(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
-    return (matrix.indptr[rows + 1] - matrix.indptr[rows]).astype(np.int64)
+    return (matrix.indptr[1:].take(rows) - matrix.indptr.take(rows)).astype(np.int64)
 
 
 def _looked_up(short: sparse.csr_array, long: sparse.csr_array, rows: np.ndarray) -> sparse.csr_array:

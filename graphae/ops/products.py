@@ -33,6 +33,10 @@ class Product:
             left, right = (_dense(left),) * 2 if left is right else (_dense(left), _dense(right))
         self.left, self.right = left, right
 
+    @property
+    def is_dense(self) -> bool:
+        return isinstance(self.left, Tensor)
+
     @cached_property
     def T(self) -> "Product":
         return Product(self.right, self.left)

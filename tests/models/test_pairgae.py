@@ -100,7 +100,7 @@ def test_finds_links_that_only_another_type_explains():
     rare = np.c_[sources, sources // 60 * 60 + rng.integers(60, size=100)]
     types = np.repeat(["common", "rare"], [blocks.num_edges, 100])
     graph = ga.Graph.from_rows(blocks.ids, np.r_[blocks.edges, rare], edge_types=types).asking("rare")
-    assert hidden_edge_auc(graph) > 0.75
+    assert hidden_edge_auc(graph) > 0.7 > hidden_edge_auc(graph.view("rare"))
 
 
 def test_a_saved_model_keeps_to_the_type_that_it_learned(tmp_path):

@@ -7,7 +7,7 @@ from scipy import sparse
 from toy_graphs import random_graph
 
 import graphae as ga
-from graphae.ops import neighbours
+from graphae.ops import neighbours, overlap
 from graphae.ops.products import Product
 from graphae.ops.sparse_rows import strongest
 from graphae.ops.walks import Walks
@@ -31,6 +31,17 @@ def test_a_product_gives_the_same_entries_by_pair_and_by_block(dense):
     np.testing.assert_allclose(product.at(pairs), expected.ravel(), rtol=1e-5)
     np.testing.assert_allclose(product.T.block(np.array([7, 3])), expected.T[[7, 3]], rtol=1e-5)
     assert not len(product.at(pairs[:0]))
+
+
+@pytest.mark.parametrize(("cells", "entries"), [(1 << 20, 1 << 20), (4000, 500)])
+def test_runs_of_one_source_overlap_as_scattered_pairs_do(cells, entries, monkeypatch):
+    monkeypatch.setattr(overlap, "_SPREAD_CELLS", cells)
+    monkeypatch.setattr(overlap, "_ENTRIES_PER_BLOCK", entries)
+    left, right = uneven(0), uneven(1)
+    pairs, order = np.c_[RNG.integers(200, size=150).repeat(200), np.arange(30_000) % 200], RNG.permutation(30_000)
+    in_runs = overlap.row_overlaps(left, right, pairs)
+    np.testing.assert_allclose(in_runs, (left @ right.T).toarray()[tuple(pairs.T)], rtol=1e-5)
+    np.testing.assert_allclose(in_runs[order], overlap.row_overlaps(left, right, pairs[order]), rtol=1e-6)
 
 
 def test_strongest_keeps_the_largest_of_each_row():
