@@ -92,7 +92,8 @@ def _sides(nodes: pd.DataFrame, keys: pd.Index) -> go.Figure:
 
 
 def _scores(found: Anomalies | StrangeNodes, unit: str) -> go.Figure:
-    counts, edges = np.histogram(np.log10(found.table["score"].clip(lower=found.threshold / 1000 + 1e-12)), 60)
+    logs = np.log10(found.table["score"].clip(lower=found.threshold / 1000 + 1e-12))
+    counts, edges = np.histogram(logs, 60, (logs.min() - 0.01, logs.max() + 0.01))  # the scores may all be alike
     centres = 10 ** ((edges[1:] + edges[:-1]) / 2)
     colours = np.where(centres > found.threshold, _FLAGGED, _REBUILT)
     bars = go.Bar(x=10 ** edges[:-1], y=counts, width=np.diff(10**edges), offset=0, marker_color=colours)

@@ -37,6 +37,7 @@ def write_report(analysis: Analysis, path: Path) -> None:
         unit=words.unit(analysis),
         reading=in_words(figures),
         quality=words.quality(analysis).to_dict("index") if evaluated else None,
+        recall_tells=evaluated and not words.has_few_candidates(analysis.graph),
         verdict=" ".join(words.verdict(analysis)) if evaluated else None,
         best_links=None if best is None else best.to_dict("records"),
         clusters=analysis.cluster_summary.table.head(_CLUSTERS_LISTED).to_dict("records"),

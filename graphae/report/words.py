@@ -3,10 +3,12 @@
 import pandas as pd
 
 from graphae.data.graph import Graph
+from graphae.data.splits import non_edges
 from graphae.tasks.analysis import Analysis
 
 # With fewer hidden edges than this, recall has a standard error of several points.
 _FEW_HIDDEN = 200
+_FEW_CANDIDATES = 25
 
 
 def summary(analysis: Analysis) -> list[str]:
@@ -18,7 +20,7 @@ def summary(analysis: Analysis) -> list[str]:
     if analysis.evaluation is not None:
         lines["evaluation"] = " ".join(verdict(analysis))
     fit = f"silhouette {clusters.silhouette:.2f}" if pooled else f"modularity {clusters.modularity:.2f}"
-    lines["clusters"] = f"{len(clusters.table):,}{' of whole graphs' * pooled}, with {fit}."
+    lines["clusters"] = f"{len(clusters.table):,}{' groups of whole graphs' * pooled}, with {fit}."
     lines["embeddings"] = f"{embeddings.dim} numbers for each of {len(embeddings):,} {unit(analysis)}s."
     return [f"{part.capitalize():<12}{line}" for part, line in lines.items()]
 
@@ -45,7 +47,20 @@ def verdict(analysis: Analysis) -> list[str]:
         f"Ten suggestions per node find {own:.0%} of {hidden:,} edges hidden from the model;",
         f"{rival}, {comparison} {baselines.max():.0%}.",
     ]
+    if has_few_candidates(analysis.graph):
+        candidates = _candidates_per_node(analysis.graph)
+        sentences.append(f"Ten guesses would find much too: a node has only about {candidates:.0f} candidates.")
     return sentences + (["With so few hidden, these figures are rough."] if hidden < _FEW_HIDDEN else [])
+
+
+def has_few_candidates(graph: Graph) -> bool:
+    """Whether ten suggestions are so many of a node's possible links that their recall says little."""
+    return _candidates_per_node(graph) < _FEW_CANDIDATES
+
+
+def _candidates_per_node(graph: Graph) -> float:
+    ends = 1 if graph.directed or graph.has_two_sides else 2
+    return ends * non_edges(graph).count / len(graph.sides[0])
 
 
 def _spelled(link: pd.Series, graph: Graph) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from logging import LogRecord
 
 import numpy as np
@@ -34,7 +35,7 @@ class Analysis:
     """What `run` found.
 
     Attributes:
-        pooling: Whether the embeddings and clusters are of the nodes, or of many small graphs.
+        pool: "none" if the embeddings and clusters are of nodes, or else how those of small graphs were pooled.
         models: The fitted model of each task.
         links: Each node's ten best new links.
         evaluation: How well the link model and the baselines find edges that were hidden from them.
@@ -42,7 +43,7 @@ class Analysis:
     """
 
     graph: Graph
-    pooling: Pooling
+    pool: str
     models: dict[str, GraphModel]
     embeddings: Embeddings
     clusters: pd.DataFrame
@@ -50,6 +51,10 @@ class Analysis:
     links: pd.DataFrame | None = None
     evaluation: Evaluation | None = None
     missing: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def pooling(self) -> Pooling:
+        return Pooling(self.graph, self.pool)
 
     def best_links(self, count: int) -> pd.DataFrame | None:
         """The highest scores among `links`, each pair once."""
@@ -97,8 +102,7 @@ def analyse(
     check_request(items, k, "kmeans")
     missing = {} if non_edges(asking).count else dict.fromkeys(("links", "evaluation"), "every pair is linked already")
     chosen = _chosen([task for task in TASKS if task not in missing], choices, pooling, seed)
-    chosen["clusters"] = chosen["clusters"] if pooling.is_pooled else told_k(chosen["clusters"], k)
-    models = _fitted_once(chosen, {task: asking if task == "links" else graph for task in chosen})
+    models = _fitted_once({task: told_k(model, k) for task, model in chosen.items()}, graph, asking)
     seed = models["clusters"].seed if seed is None else seed
 
     embeddings = embed(graph, pool=pooling.how, model=models["embeddings"])
@@ -107,7 +111,7 @@ def analyse(
     clusters = cluster_codes(items, codes, k, seed=seed, blank=blank_nodes(items))
     found = Analysis(
         graph=asking,
-        pooling=pooling,
+        pool=pooling.how,
         models=models,
         embeddings=embeddings,
         clusters=clusters,
@@ -130,13 +134,14 @@ def _chosen(tasks: list[str], choices: ModelChoices, pooling: Pooling, seed: int
     return {task: choose_model(per_task.get(task), default_of(task, pooling), seed=seed) for task in tasks}
 
 
-def _fitted_once(chosen: dict[str, GraphModel], graphs: dict[str, Graph]) -> dict[str, GraphModel]:
+def _fitted_once(chosen: dict[str, GraphModel], graph: Graph, asking: Graph) -> dict[str, GraphModel]:
     """A fitted model per task. Tasks with the same graph, whose models have the same settings, share one."""
+    graphs = dict.fromkeys(chosen, graph) | {"links": asking}
     jobs = {task: (repr(model), graphs[task]) for task, model in chosen.items() if not model.is_fitted}
     distinct = {job: chosen[task] for task, job in jobs.items()}
-    for (_, graph), model in distinct.items():
+    for (_, its_graph), model in distinct.items():
         note(f"Fitting {model.name}")
-        model.fit(graph)
+        model.fit(its_graph)
     return {task: distinct[jobs[task]] if task in jobs else model for task, model in chosen.items()}
 
 

@@ -12,7 +12,9 @@ import pandas as pd
 from graphae.data.convert import as_graph
 from graphae.data.forms import row_means
 from graphae.data.graph import Graph
+from graphae.data.names import is_edge_header
 from graphae.data.rows import Rows
+from graphae.data.table import Table
 from graphae.io.datasets import dataset_name, load_dataset
 from graphae.io.read import read_graph
 from graphae.io.rows import HoldsGraph, load_rows
@@ -89,12 +91,15 @@ def graph_or_rows(
     if kind == "graph" or (kind is None and (is_graph or _names_data_set(data))):
         return graph_of(data)
     try:
-        return rows_of(data)
+        rows = rows_of(data)
     except HoldsGraph:
         if kind is not None or (isinstance(data, str) and data == STANDARD_INPUT):
             raise
-    note("anomalies: the input is a graph, so its nodes are scored; the kind table would score each line")
-    return graph_of(data)
+        note("anomalies: the input is a graph, so its nodes are scored; the kind table would score each line")
+        return graph_of(data)
+    if kind is None and isinstance(rows.cells, Table) and is_edge_header(rows.cells.names):
+        note("anomalies: each line is scored; if the lines are a graph's edges, the kind graph scores its nodes")
+    return rows
 
 
 def check_quantile(quantile: float) -> None:

@@ -42,8 +42,14 @@ def search_nodes(graph: Graph, model: GraphModel, quantile: float) -> StrangeNod
     of_side = np.array([[sign.about == side for side in SIDES] for sign in model.signs], np.float32)
     reasons = np.full(graph.num_nodes, "", object)
     reasons[flagged] = _reasons(excesses[flagged], [sign.reason for sign in model.signs])
-    columns = {"score": scores, "flagged": flagged, **dict(zip(SIDES, (parts @ of_side).T, strict=True))}
-    table = pd.DataFrame(graph.identity() | columns | {"cause": _causes(excesses, of_side), "reason": reasons})
+    totals = parts @ of_side
+    table = pd.DataFrame(graph.identity()).assign(
+        score=scores,
+        flagged=flagged,
+        **dict(zip(SIDES, totals.T, strict=True)),
+        cause=_causes(totals, excesses @ of_side),
+        reason=reasons,
+    )
     note(
         f"anomalies: flagged {flagged.sum():,} of {graph.num_nodes:,} nodes, above {threshold:.3g}: the {quantile:g} "
         "quantile of the training nodes' scores, which is a choice and no test"
@@ -51,10 +57,11 @@ def search_nodes(graph: Graph, model: GraphModel, quantile: float) -> StrangeNod
     return StrangeNodes(table, graph, model, quantile, threshold)
 
 
-def _causes(excesses: np.ndarray, of_side: np.ndarray) -> np.ndarray:
-    by_side = np.where(of_side.any(0), excesses @ of_side, -np.inf)
-    causes = np.array(SIDES, object)[by_side.argmax(1)]
-    return np.where(by_side.min(1) > _SHARE_NAMED * by_side.max(1).clip(0), "both", causes)
+def _causes(totals: np.ndarray, excesses: np.ndarray) -> np.ndarray:
+    """From a column for each of `SIDES`. One that adds nothing to a score is not its cause."""
+    excesses = np.where(totals > 0, excesses, -np.inf)
+    larger = np.where(excesses[:, 0] > excesses[:, 1], *SIDES)
+    return np.where(excesses.min(1) > _SHARE_NAMED * excesses.max(1).clip(0), "both", larger)
 
 
 def _reasons(excesses: np.ndarray, wordings: list[str]) -> list[str]:

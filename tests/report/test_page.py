@@ -149,3 +149,14 @@ def test_the_anomaly_report_lists_and_draws_every_kind(visit, tmp_path, kind):
     expect(page.locator("#errors")).to_contain_text("PCA")
     expect(page.locator("#reconstructions").locator(".trace, image").first).to_be_attached()
     assert page.evaluate("window.ran") is None
+
+
+def test_the_page_on_strange_nodes_keeps_ids_as_text(visit, tmp_path):
+    network = nx.relabel_nodes(nx.karate_club_graph(), {33: MARKUP[1]})
+    nx.set_node_attributes(network, {node: 1.0 + place % 3 for place, node in enumerate(network)}, "size")
+    network.nodes[MARKUP[1]]["size"] = 90.0
+    ga.report_anomalies(network, tmp_path / "nodes.html")
+    page = visit(tmp_path / "nodes.html")
+    expect(page.locator("#top td").first).to_have_text(MARKUP[1])
+    expect(page.locator("#sides .scatterlayer .point")).to_have_count(34)
+    assert page.evaluate("window.ran") is None

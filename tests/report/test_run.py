@@ -85,6 +85,30 @@ def test_a_bipartite_graph_keeps_its_types(tmp_path):
     assert set(ga.load_embeddings(tmp_path / "embeddings.parquet").types) == {"user", "item"}
 
 
+def test_a_typed_graph_gets_links_of_the_asked_type(tmp_path, capsys):
+    edges = pd.DataFrame(np.random.default_rng(0).integers(30, size=(200, 2)), columns=["source", "target"])
+    edges = edges.assign(source_type="user", target_type=["user", "film"] * 100, relation=["trusts", "rates"] * 100)
+    found = ga.run(edges, tmp_path, edge_type="rates", model=QUICK)
+    said = capsys.readouterr().err
+    assert set(found.links["target_type"]) == {"film"}
+    assert "of the type 'rates' joins user" in said
+    assert said.count("gae ignores the edges' types") == 1
+    assert set(found.cluster_summary.table["typical"][0]) <= set(found.graph.keys)
+
+
+@pytest.mark.parametrize(("pool", "count", "unit"), [(None, 12, "graph"), ("none", 96, "node")])
+def test_many_small_graphs_are_clustered_as_wholes_unless_said(tmp_path, capsys, pool, count, unit):
+    shapes = [nx.cycle_graph(8), nx.wheel_graph(8)] * 6
+    edges = [(f"g{number}", *edge) for number, shape in enumerate(shapes) for edge in shape.edges]
+    found = ga.run(pd.DataFrame(edges, columns=["graph", "source", "target"]), tmp_path, k=2, pool=pool, model=QUICK)
+    assert len(found.clusters) == len(found.embeddings) == count
+    assert "only about 4 candidates" in capsys.readouterr().err
+    assert f"has every {unit}'s cluster" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    drawn = nx.read_graphml(tmp_path / "graph.graphml")
+    assert all(source.split("/")[0] == target.split("/")[0] for source, target in drawn.edges)
+    assert pool or drawn.nodes["g0/3"]["cluster"] == drawn.nodes["g2/0"]["cluster"] != drawn.nodes["g1/3"]["cluster"]
+
+
 def test_an_id_that_graphml_cannot_hold_costs_only_that_file(tmp_path, capsys):
     ga.run(nx.path_graph(["a\x01", "b", "c"]), tmp_path, model=QUICK)
     assert names_in(tmp_path) == set(FILES) - {"graph.graphml", "evaluation.csv"}
