@@ -115,8 +115,10 @@ class AdjacencyInputs(Inputs):
     @classmethod
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
         inputs = Inputs.restore(facts, {name: tensors[name] for name in tensors if not name.startswith(_PREFIX)})
+        arrays: dict[str, Any] = {name: tensors[_PREFIX + name].numpy() for name in _ARRAYS}
         return cls(
-            **vars(inputs) | {name: tensors[_PREFIX + name].numpy() for name in _ARRAYS},
+            **vars(inputs),
+            **arrays,
             keys=pd.Index(unpack(tensors[_PREFIX + "ids"]), dtype=object),
             side_types=facts["side_types"],
         )
