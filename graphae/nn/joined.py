@@ -9,6 +9,7 @@ from graphae.nn.autoencoder import Pass
 from graphae.nn.encoders import GraphEncoder
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.features import Features, drop
+from graphae.ops.losses import contrast
 
 
 class BatchNormalised(nn.Module):
@@ -50,3 +51,18 @@ class GaussianScales(nn.Module):
 
     def forward(self, record: Pass) -> Tensor:
         return torch.cat([encoder(record).unflatten(1, (2, -1)) for encoder in self.encoders], dim=2).flatten(1)
+
+
+class ScaleCrossEntropy(nn.Module):
+    """The mean cross-entropy of the edges under each part of the code alone, so that each is a whole description."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.widths = list(widths)
+
+    def forward(self, record: Pass) -> Tensor:
+        positives, negatives = record.visible.positives, record.visible.negatives
+        assert positives is not None
+        assert negatives is not None
+        codes = [code.contiguous() for code in record.code.split(self.widths, dim=1)]
+        return torch.stack([contrast(positives.dots(code), negatives.dots(code)) for code in codes]).mean()

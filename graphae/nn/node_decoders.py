@@ -1,5 +1,6 @@
 """Node decoders rebuild something of each node from the codes."""
 
+import torch
 from torch import Tensor, nn
 
 from graphae.nn.autoencoder import Pass
@@ -54,10 +55,11 @@ class LinearFeatures(nn.Module):
 
     def __init__(self, dim: int, width: int) -> None:
         super().__init__()
-        self.layer = nn.Linear(dim, width, bias=False)
+        # From random weights, the error would be the noise of a sampled code, and would swamp every other term.
+        self.weight = nn.Parameter(torch.zeros(width, dim))
 
     def forward(self, record: Pass) -> Factors:
-        return Factors(record.code, self.layer.weight)
+        return Factors(record.code, self.weight)
 
 
 class DegreeDecoder(nn.Module):

@@ -1,3 +1,41 @@
 """Many small graphs."""
 
-SECTIONS = []
+import graphae as ga
+from figures.common import Rows, figure, load
+
+# GraphMAE's settings for MUTAG. Its decoder there is a GIN layer, and here attention.
+PAPER_GRAPHMAE = ga.GraphMAE(
+    encoder="gin",
+    hidden=(32, 32, 32, 32),
+    dim=32,
+    batch_norm=True,
+    mask_rate=0.75,
+    replace_rate=0.1,
+    gamma=2,
+    epochs=20,
+    batch_size=64,
+    lr=5e-4,
+    weight_decay=0,
+    schedule="constant",
+)
+
+
+def whole_graphs() -> Rows:
+    """Many small graphs: accuracy on MUTAG.
+
+    Summed codes and an SVM, over ten stratified folds; folds within each training part choose its scaling and penalty.
+    Five seeds, each with other folds. One graph of the 188 is half a point.
+    """
+    models = {
+        "**default**": "default",
+        "`graphmae`": "graphmae",
+        "`graphmae`, with the paper's settings": PAPER_GRAPHMAE,
+        "Summed raw features": "raw-features",
+    }
+    result = ga.evaluate(load("mutag"), "probe", models, seeds=5, baselines=False)
+    yield ["Model", "Accuracy", "Source"]
+    yield from ([name, figure(result, name, "accuracy"), "measured"] for name in models)
+    yield ["GraphMAE", "88.2", "THUDM/GraphMAE"]
+
+
+SECTIONS = [whole_graphs]

@@ -40,7 +40,7 @@ def test_similar_ranks_the_others_by_cosine():
     found = COMPASS.similar("n")
     assert list(found["id"]) == ["ne", "e", "nil", "s"]
     assert list(found["similarity"]) == pytest.approx([0.5**0.5, 0, 0, -1])
-    with pytest.raises(ga.InputError, match="'w' is not in the embeddings"):
+    with pytest.raises(ga.InputError, match="'w' is not in the embedding"):
         COMPASS.similar("w")
 
 

@@ -111,6 +111,8 @@ class PoolGAE(GraphMAE):
     ] = (32, 32, 32)
     dim: settings.Dim = 128
     activation: settings.Activation = "relu"
+    dropout: settings.Dropout = 0.0
+    attention_dropout: settings.AttentionDropout = 0.0
     epochs: settings.Epochs = 100
     lr: settings.LearningRate = 0.005
     mask_rate: settings.MaskRate = 0.25

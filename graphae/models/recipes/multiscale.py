@@ -17,29 +17,31 @@ class MSVGAE(EdgeAutoencoder):
     name = "msvgae"
     paper = "Guo et al. (2022), Multi-Scale Variational Graph AutoEncoder for Link Prediction"
 
-    hidden: settings.Hidden = (128,)
+    hidden: settings.Hidden = ()
     dim: settings.Dim = 112
     scales: Annotated[
         int,
-        Field(
-            ge=1, le=16, description="Latents, each with its own encoder and half as wide as the last; `dim` in all."
-        ),
+        Field(ge=1, le=16, description="Latents that share `dim`, each half as wide as the one before."),
         settings.Among(2, 3, 4),
     ] = 3
     feature_weight: Annotated[
-        settings.Weight, Field(description="Weight of rebuilding the features."), settings.Between(0.1, 30, log=True)
-    ] = 1.0
+        settings.Weight, Field(description="Weight of rebuilding the features."), settings.Between(1, 50, log=True)
+    ] = 15.0
 
     def build(self, inputs: models.Inputs) -> nn.Autoencoder:
-        encoders, widths = zip(
-            *(self.clone(dim=width).graph_encoder(inputs, outputs=2) for width in self._widths()), strict=True
-        )
+        scales = [self.clone(dim=width).graph_encoder(inputs, outputs=2) for width in self._widths()]
+        encoders, widths = zip(*scales, strict=True)
         dim = sum(widths)
         return nn.Autoencoder(
             encoder=nn.GaussianScales(encoders),
             latent=nn.GaussianLatent(),
             decoders={"edges": self.edge_decoder(dim), "features": nn.LinearFeatures(dim, inputs.width)},
-            objectives=[nn.EdgeCrossEntropy(), nn.NodeKLDivergence(), nn.FeatureRowDistance(self.feature_weight)],
+            objectives=[
+                nn.EdgeCrossEntropy(),
+                nn.ScaleCrossEntropy(widths),
+                nn.NodeKLDivergence(),
+                nn.FeatureRowDistance(self.feature_weight),
+            ],
         )
 
     def _widths(self) -> list[int]:
