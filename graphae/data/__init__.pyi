@@ -11,3 +11,4 @@ from .rows import numbered_labels as numbered_labels
 from .splits import HeldOut as HeldOut
 from .splits import hold_out as hold_out
 from .splits import non_edges as non_edges
+from .splits import pair_space as pair_space

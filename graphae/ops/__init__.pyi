@@ -3,9 +3,12 @@ from .csr import Csr as Csr
 from .features import Matrix as Matrix
 from .features import as_matrix as as_matrix
 from .features import unit_rows as unit_rows
+from .linear_maps import column_regression as column_regression
 from .linear_maps import errors_beside_pca as errors_beside_pca
 from .linear_maps import marginalised_denoiser as marginalised_denoiser
+from .outward import OutwardAdjacency as OutwardAdjacency
 from .pairs import Pairs as Pairs
+from .partitions import cluster_centres as cluster_centres
 from .ranking import auc as auc
 from .smoothing import MOST_SMOOTHING as MOST_SMOOTHING
 from .smoothing import Likeness as Likeness
@@ -13,3 +16,6 @@ from .smoothing import smooth as smooth
 from .structure import extend_codes as extend_codes
 from .structure import has_communities as has_communities
 from .structure import structural_codes as structural_codes
+from .walks import Walks as Walks
+from .walks import positive_pmi as positive_pmi
+from .walks import with_loops as with_loops

@@ -18,4 +18,7 @@ from .sampled import SampledGraph as SampledGraph
 from .samples import Samples as Samples
 from .samples import mean_loss as mean_loss
 from .samples import row_batches as row_batches
+from .sparse_rows import discounted_gain as discounted_gain
+from .sparse_rows import sparse_row_batches as sparse_row_batches
+from .views import view_batches as view_batches
 from .windows import Windows as Windows
