@@ -20,7 +20,7 @@ _FEWEST_PER_BLOCK = 2048
 def row_overlaps(left: sparse.csr_array, right: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
     """`left[i] . right[j]` for each pair (i, j)."""
     overlaps, rest = np.zeros(len(pairs), np.float32), np.arange(len(pairs))
-    runs = 1 + np.count_nonzero(np.diff(pairs[:, 0]))
+    runs = 1 + int(np.count_nonzero(np.diff(pairs[:, 0])))
     rows_per_block = min(runs, _SPREAD_CELLS // max(1, left.shape[1]))
     if left.nnz and len(pairs) >= _FEWEST_PER_ROW * runs and len(pairs) * rows_per_block >= _FEWEST_PER_BLOCK * runs:
         left.sum_duplicates()
@@ -76,7 +76,7 @@ def _spread_overlaps(
         spread = left[sources[start + firsts]].toarray().ravel()
         others = right[targets[start:stop]]
         entries_per_run = np.diff(others.indptr[firsts], append=others.nnz)
-        others.indices += np.arange(0, len(spread), width, others.indices.dtype).repeat(entries_per_run)
+        others.indices += np.arange(0, len(spread), width, dtype=others.indices.dtype).repeat(entries_per_run)
         shifted = sparse.csr_array((others.data, others.indices, others.indptr), (stop - start, len(spread)))
         overlaps[start:stop] = shifted @ spread
     return overlaps

@@ -1,3 +1,43 @@
 """Directed links, and links of one type."""
 
-SECTIONS = []
+import graphae as ga
+from figures.common import Rows, figure, load
+
+
+def directed_links() -> Rows:
+    """Directed links: AUC on Cora's citations.
+
+    With features; ten random 85/5/10 splits. Each row's two figures are of the same fitted models: against as many
+    uniform non-edges, and for the one-way test edges against their reversals. Validation edges of this graph shaped the
+    gravity models' settings.
+    """
+    models = {
+        "**default**": "default",
+        "`gravity-gae`": "gravity-gae",
+        "`gravity-vgae`": "gravity-vgae",
+        "`gravity-gae`, `reversed_weight=0`": ga.GravityGAE(reversed_weight=0),
+    }
+    results = [
+        ga.evaluate(load("cora-directed"), "links", models, seeds=10, negatives=kind, metrics="auc", baselines=False)
+        for kind in ("uniform", "reversed")
+    ]
+    yield ["Model", "Random pairs", "Reversed edges"]
+    for title in models:
+        yield [title, *(figure(result, title, "auc") for result in results)]
+
+
+def links_in_context() -> Rows:
+    """What other types add: trust on FilmTrust.
+
+    The default on the same five 85/5/10 splits of the trust edges, with and without the ratings. Validation edges of
+    this graph shaped how the default reads other types.
+    """
+    graph, metrics = load("filmtrust-trust").asking("trust"), ["auc", "recall@20", "ndcg@20"]
+    alone = graph.with_edges(graph.asked)
+    yield ["Input", "AUC", "Recall@20", "NDCG@20"]
+    for title, shown in {"Trust and ratings": graph, "Trust alone": alone}.items():
+        result = ga.evaluate(shown, "links", seeds=5, metrics=metrics, baselines=False)
+        yield [title, *(figure(result, "default", metric) for metric in metrics)]
+
+
+SECTIONS = [directed_links, links_in_context]

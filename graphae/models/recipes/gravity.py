@@ -41,11 +41,12 @@ class GravityAutoencoder(GraphAutoencoder):
         encoder, dim = self.graph_encoder(inputs, outputs)
         if not isinstance(encoder, nn.GraphEncoder):
             return encoder
-        *layers, last = encoder.layers
+        layers = list(encoder.layers)
         if self.encoder in ("gcn", "linear"):
-            widths = [inputs.width, *self.hidden[: len(layers)], outputs * dim]
-            *layers, last = (nn.MeanConv(*ends) for ends in pairwise(widths))
-        return nn.GraphEncoder([*layers, nn.MassOfLinks(last, dim - 1)], self.activation, self.dropout)
+            widths = [inputs.width, *self.hidden[: len(layers) - 1], outputs * dim]
+            layers = [nn.MeanConv(*ends) for ends in pairwise(widths)]
+        layers[-1] = nn.MassOfLinks(layers[-1], dim - 1)
+        return nn.GraphEncoder(layers, self.activation, self.dropout)
 
     def edge_objectives(self, inputs: models.Inputs) -> list[Module]:
         teaches_direction = inputs.directed and self.reversed_weight
