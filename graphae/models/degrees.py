@@ -10,15 +10,15 @@ from graphae.data.graph import Graph
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.features import Matrix, as_matrix
 
-# A flag for each degree below 16, then four for each doubling up to 4,096.
+# A column for each degree below 16, then four for each doubling up to 4,096.
 _LOWEST_DEGREES = np.r_[0:16, 16 * 2 ** (np.arange(33) / 4)]
 
 
 def degree_flags(graph: Graph) -> sparse.csr_array:
-    """A one-hot row per node."""
-    columns = _LOWEST_DEGREES.searchsorted(graph.degrees, side="right") - 1
-    entries = np.ones(graph.num_nodes, np.float32), columns, np.arange(graph.num_nodes + 1)
-    return sparse.csr_array(entries, (graph.num_nodes, len(_LOWEST_DEGREES)))
+    """A row of length 1 per node, with a flag for every degree up to its own, so that near degrees are alike."""
+    count = len(_LOWEST_DEGREES)
+    steps = sparse.csr_array(np.tri(count) / np.sqrt(np.arange(1, count + 1))[:, None], dtype=np.float32)
+    return steps[_LOWEST_DEGREES.searchsorted(graph.degrees, side="right") - 1]
 
 
 class DegreeFeatures:

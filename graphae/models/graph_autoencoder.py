@@ -139,7 +139,7 @@ class GraphAutoencoder(GraphModel):
         nodes, edges = batch.adjacency.num_nodes, len(batch.adjacency.edges)
         first_width = (*self.hidden, self.dim)[0]
         count = nodes * sum(weight.numel() for weight in self.network_.parameters()) + edges * self.dim**2
-        if isinstance(batch.x, ops.Csr) and self.encoder in ("gcn", "gat"):
+        if isinstance(batch.x, ops.Csr) and self.encoder in ("gcn", "gat", "auto"):
             count -= (nodes * batch.x.shape[1] - len(batch.x.values)) * first_width
         return count
 

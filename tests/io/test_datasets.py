@@ -10,9 +10,10 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
+from scipy import sparse
 
-from graphae import InputError, load_dataset, read_graph
-from graphae.io.datasets import ogb, planetoid, store
+from graphae import InputError, PoolGAE, embed, load_dataset, read_graph
+from graphae.io.datasets import bond, filmtrust, ogb, papers, planetoid, store, tu
 
 
 @pytest.fixture
@@ -21,8 +22,9 @@ def site(tmp_path, monkeypatch):
     (served := tmp_path / "site").mkdir()
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    for module in (planetoid, ogb):
-        monkeypatch.setattr(module, "BASE_URL", f"http://127.0.0.1:{server.server_port}/")
+    for module in (planetoid, ogb, bond, filmtrust, papers, tu):
+        for name in [name for name in vars(module) if name.endswith("_URL")]:
+            monkeypatch.setattr(module, name, f"http://127.0.0.1:{server.server_port}/")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("GRAPHAE_DATA", str(tmp_path / "data"))
     yield served
@@ -181,3 +183,132 @@ def test_facebook_from_its_three_files(data_dir):
     graph = read_graph(f"{stem}_edges.csv", f"{stem}_target.csv", "page_type", features=f"{stem}.json")
     assert (graph.features.shape, graph.num_edges, len(set(graph.labels))) == ((22_470, 4714), 170_823, 4)
     assert graph.account.self_loops == 179
+
+
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("cora-directed", "cora.cites.*linqs/cora"),
+        ("acm", "ACM3025.mat.*multiview"),
+        ("cocitation-cora", "splits/1.pickle.*hypergraph/cocitation_cora"),
+        ("filmtrust", "ratings_3.txt.*ratings/filmtrust"),
+        ("mutag", "MUTAG_A.txt.*tu/MUTAG/raw"),
+        ("inj-cora", "get inj_cora.pt.zip from .*graph_anomaly"),
+    ],
+)
+def test_other_absent_sets_name_their_files_and_their_place(site, name, file):
+    with pytest.raises(InputError, match=file):
+        load_dataset(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "place", "nodes", "edges", "features"),
+    [
+        ("cora-directed", "linqs/cora", 2708, 5429, 1433),
+        ("cocitation-cora", "hypergraph/cocitation_cora", 2708 + 1579, 4786, 1433),
+        ("acm", "multiview", 3025, 1_109_337, 1870),
+        ("mutag", "tu/MUTAG/raw", 3371, 3721, 7),
+        ("disney", "graph_anomaly", 124, 335, 28),
+    ],
+)
+def test_other_sets_download(data_dir, site, name, place, nodes, edges, features):
+    for path in (data_dir / place).rglob("*.*"):
+        (copy := site / path.relative_to(data_dir / place)).parent.mkdir(exist_ok=True)
+        shutil.copyfile(path, copy)
+    graph = load_dataset(name)
+    assert (graph.num_nodes, graph.num_edges, graph.num_features) == (nodes, edges, features)
+
+
+def test_filmtrust_downloads_in_parts(site):
+    (site / "rating").mkdir()
+    for part in range(4):
+        (site / f"rating/ratings_{part}.txt").write_text(f"1 {part} 2.5\n2 {part} 4\n")
+    graph = load_dataset("filmtrust")
+    assert (graph.bipartite, graph.num_nodes, graph.weights.tolist()) == (True, 6, [2.5] * 4 + [4] * 4)
+
+
+def test_the_sets_mean_what_their_sources_say(data_dir):
+    cora, films, acm = map(load_dataset, ("cora-directed", "filmtrust-trust", "acm"))
+    cited, citing = cora.rows_of([35, 1033])
+    assert (cora.adjacency[citing, cited], cora.adjacency[cited, citing]) == (1, 0)
+    user, film, trusting, trusted = films.rows_of([1050, 251, 2, 966], ["user", "film", "user", "user"])
+    assert (films.view("rating").adjacency[user, film], films.view("trust").adjacency[trusting, trusted]) == (2.5, 1)
+    assert 2 * acm.view("PAP").num_edges + acm.num_nodes == 29_281
+    assert [len(rows) for rows in acm.node_split.values()] == [600, 300, 2125]
+    assert [load_dataset(name).labels.sum() for name in ("inj-cora", "books", "enron", "reddit")] == [138, 28, 5, 366]
+
+
+def test_other_pickles_cannot_run_code(site, tmp_path):
+    import torch
+
+    (groups := tmp_path / "data/hypergraph/cocitation_cora/splits").mkdir(parents=True)
+    for part in ("hypergraph", "features", "labels", "splits/1"):
+        (groups.parent / f"{part}.pickle").write_bytes(pickle.dumps(_MakesFolder(tmp_path / "ran")))
+    torch.save(_MakesFolder(tmp_path / "ran"), site / "books.pt")
+    shutil.make_archive(tmp_path / "data/graph_anomaly/books.pt", "zip", site)
+    for name in ("cocitation-cora", "books"):
+        with pytest.raises(InputError, match="not the published file"):
+            load_dataset(name)
+    assert not (tmp_path / "ran").exists()
+
+
+def _write_tu(folder, **changes):
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {
+        "A": "1, 2\n2, 1\n2, 3\n3, 2\n4, 5\n5, 4",
+        "graph_indicator": "1\n1\n1\n2\n2",
+        "graph_labels": "0\n1",
+        "node_labels": "0\n1\n2\n2\n1",
+        "node_attributes": "0.5, 1\n2, 3\n4, 5\n6, 7\n8, 9",
+    }
+    for part, text in (files | changes).items():
+        if text is not None:
+            (folder / f"My_Set_{part}.txt").write_text(text + "\n")
+    return folder
+
+
+def _assert_equals_pygs(graph, root, name, attributes):
+    from torch_geometric.data import Batch
+    from torch_geometric.datasets import TUDataset
+
+    theirs = Batch.from_data_list(list(TUDataset(str(root), name, use_node_attr=True)))
+    np.testing.assert_array_equal(np.roll(sparse.csr_array(graph.features).toarray(), attributes, axis=1), theirs.x)
+    np.testing.assert_array_equal(np.stack(graph.adjacency.nonzero()), np.unique(theirs.edge_index, axis=1))
+    np.testing.assert_array_equal(graph.graph_numbers, theirs.batch)
+    np.testing.assert_array_equal(np.unique(graph.labels, return_inverse=True)[1], theirs.y[theirs.batch])
+
+
+def test_mutag_equals_pygs(data_dir, tmp_path):
+    (raw := tmp_path / "MUTAG/raw").mkdir(parents=True)
+    for path in (data_dir / "tu/MUTAG/raw").iterdir():
+        shutil.copyfile(path, raw / path.name)
+    _assert_equals_pygs(load_dataset("mutag"), tmp_path, "MUTAG", 0)
+
+
+def test_any_tu_set_in_the_data_folder_has_a_name_and_equals_pygs(site, tmp_path):
+    _write_tu(tmp_path / "data/tu/My_Set/raw")
+    _assert_equals_pygs(load_dataset("my-set"), tmp_path / "data/tu", "My_Set", 2)
+
+
+def test_a_model_knows_the_node_labels_of_a_folder_that_has_only_some(tmp_path):
+    both = tu.read_tu(_write_tu(tmp_path / "both", node_attributes=None))
+    second = {"A": "1, 2", "graph_indicator": "1\n1", "graph_labels": None, "node_labels": "2\n1"}
+    alone, model = tu.read_tu(_write_tu(tmp_path / "one", node_attributes=None, **second)), PoolGAE(epochs=2).fit(both)
+    np.testing.assert_allclose(embed(alone, model=model).vectors, embed(both, model=model).vectors[1:], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"A": "1, 2\n3, 4"}, "row 2: the edge joins two graphs"),
+        ({"A": "0, 1"}, "numbered from 1 to 5"),
+        ({"A": "a, b"}, "whole numbers"),
+        ({"A": None}, "cannot read .*My_Set_A.txt"),
+        ({"graph_indicator": None}, "one set in TU layout"),
+        ({"graph_labels": "1"}, "1 rows for 2 graphs"),
+        ({"node_attributes": "1\n2\ninf\n4\n5"}, "not finite"),
+    ],
+)
+def test_a_faulty_tu_folder_is_refused(tmp_path, changes, message):
+    with pytest.raises(InputError, match=message):
+        tu.read_tu(_write_tu(tmp_path, **changes))

@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 
+import networkx as nx
 import numpy as np
 import pytest
 import torch
@@ -156,3 +157,12 @@ def test_a_full_disk_leaves_the_earlier_results_whole(suffix, tmp_path):
     with files_limited_to(2000), pytest.raises(ga.InputError, match="cannot write"):
         embeddings.save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_fit_on_small_graphs_resumes_alike(tmp_path, monkeypatch):
+    graphs = ga.as_graph([shape(size) for shape in (nx.cycle_graph, nx.wheel_graph) for size in range(5, 10)])
+    model, path = brief("poolgae", 5, batch_size=4), tmp_path / "checkpoint"
+    interrupt(lambda: model.fit(graphs), 3, path, monkeypatch)
+    with ga.checkpointing(path, resume=True):
+        model.fit(graphs)
+    assert model.transform(graphs).tobytes() == model.clone().fit_transform(graphs).tobytes()

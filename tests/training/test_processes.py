@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import networkx as nx
 import psutil
 import pytest
 import torch
@@ -25,6 +26,8 @@ JOINED = {
     "sampled": brief("gae", **ONE_STEP, device="cpu", batch_size=64, fanout=(3,)),
     "whole": brief("gae", **ONE_STEP, device="cpu", encoder="gat", batch_size="full"),
 }
+SMALL_GRAPHS = [shape(size) for shape in (nx.cycle_graph, nx.wheel_graph) for size in range(5, 10)]
+BY_GRAPHS = brief("vgae", 3, batch_size=4, device="cpu")
 LONG_FIT = "epochs=25", "epoch_steps=2", "batch_size=64"
 NOISY = {
     "argva": brief("argva", 3, batch_size=64, device="cpu"),
@@ -46,6 +49,7 @@ def work(folder):
             save_file(
                 {"codes": torch.tensor(model.fit_transform(communities(features=False)))}, folder / f"{name}-{rank}"
             )
+        save_file(weights(BY_GRAPHS.fit(SMALL_GRAPHS)), folder / f"by-graphs-{rank}")
         try:
             brief("gae", device="cpu").fit(communities(seed=rank))
         except ga.InputError as refusal:
@@ -74,6 +78,11 @@ def test_the_processes_stay_in_step_while_drawing_apart(name, results):
     first, second = (load_file(results / f"{name}-{rank}")["codes"] for rank in range(2))
     assert torch.equal(first, second)
     assert not torch.equal(first, torch.tensor(NOISY[name].fit_transform(communities(features=False))))
+
+
+def test_the_processes_share_small_graphs_and_end_alike(results):
+    first, second = (load_file(results / f"by-graphs-{rank}") for rank in range(2))
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
 
 
 def test_all_refuse_when_their_graphs_differ(results):

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, WrapValidator
 
-from graphae import models, nn
+from graphae import data, models, nn
 from graphae.messages import InputError
 from graphae.models import settings
 from graphae.models.graph_autoencoder import GraphAutoencoder
 
 if TYPE_CHECKING:
+    import torch
     from torch.nn import Module
 
 BatchNorm = Annotated[bool, Field(description="Batch normalisation after each layer of a named encoder.")]
@@ -57,8 +58,18 @@ class GraphMAE(GraphAutoencoder):
     name = "graphmae"
     paper = "Hou et al. (2022), GraphMAE: Self-Supervised Masked Graph Autoencoders"
 
+    # Whether it was fitted on many small graphs, which settles what `encoder="auto"` means.
+    of_many_graphs_ = False
+
     scaling: settings.Scaling = "sum"
-    encoder: settings.Encoder = "gat"
+    encoder: Annotated[
+        settings.Encoder,
+        WrapValidator(lambda value, check: value if value == "auto" else check(value)),
+        Field(
+            description="gcn, gat, sage, gin, linear, hypergraph, or any PyG module. auto, as in the paper: gat, "
+            "but for many small graphs gin with batch normalisation."
+        ),
+    ] = "auto"
     hidden: settings.Hidden = (256,)
     dim: settings.Dim = 256
     heads: settings.Heads = 4
@@ -81,6 +92,9 @@ class GraphMAE(GraphAutoencoder):
     batch_norm: BatchNorm = False
 
     def graph_layers(self, inputs: models.Inputs, widths: list[int], **options: Any) -> list[Module]:
+        if self.encoder == "auto":
+            chosen = {"encoder": "gin", "batch_norm": True} if self.of_many_graphs_ else {"encoder": "gat"}
+            return self.clone(**chosen).graph_layers(inputs, widths, **options)
         layers = super().graph_layers(inputs, widths, **options)
         return list(map(nn.BatchNormalised, layers, widths[-len(layers) :])) if self.batch_norm else layers
 
@@ -97,6 +111,18 @@ class GraphMAE(GraphAutoencoder):
             if isinstance(layer, nn.SparseGATConv):
                 layer.initialize_for_relu()
         return network
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        facts, tensors = super().state()
+        return facts | {"many_graphs": self.of_many_graphs_}, tensors
+
+    def restore(self, facts: dict[str, Any], tensors: dict[str, Any]) -> None:
+        self.of_many_graphs_ = facts.get("many_graphs", False)
+        super().restore(facts, tensors)
+
+    def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
+        self.of_many_graphs_ = graph.graph_ids is not None
+        return super()._learn_inputs(graph, device)
 
 
 class PoolGAE(GraphMAE):
