@@ -88,6 +88,11 @@ class SmoothedStructure(nn.Module):
     def forward(self, codes: Tensor, adjacency: Adjacency) -> Tensor:
         return F.normalize(smooth(F.normalize(self.perceptron(codes)), adjacency, MOST_SMOOTHING))
 
+    @torch.no_grad()
+    def spread(self, codes: Tensor, adjacency: Adjacency) -> float:
+        """The root mean square distance of the unit rows from their mean."""
+        return float(self(codes, adjacency).var(0, correction=0).sum().sqrt())
+
 
 class SmoothedEncoder(nn.Module):
     """Smoothed features beside structural codes, whichever the batch has, as unit rows of their leading axes.

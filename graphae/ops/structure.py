@@ -35,9 +35,14 @@ def has_communities(adjacency: Adjacency) -> bool:
         return True
     order, count = torch.randperm(len(edges), device=edges.ends.device), len(edges) // 5
     codes, hidden = structural_codes(adjacency[order[count:]], _TEST_WIDTH), edges[order[:count]]
+    # In a dense graph the codes differ little, and their mean would drown that.
+    codes = F.normalize(codes - codes.mean(0))
     # The same ends with other partners, so that degrees alone earn nothing.
     swapped = Pairs(torch.stack([hidden.ends[0], hidden.ends[1].roll(1)]), edges.num_nodes)
-    return auc(*(pairs.dots(codes).cpu().numpy() for pairs in (hidden, swapped))) > 0.5 + max(0.05, count**-0.5)
+    chance_deviation = (6 * count) ** -0.5
+    return auc(*(pairs.dots(codes).cpu().numpy() for pairs in (hidden, swapped))) > 0.5 + max(
+        0.02, 3 * chance_deviation
+    )
 
 
 def extend_codes(codes: Tensor, rows: Tensor, adjacency: Adjacency) -> Tensor:

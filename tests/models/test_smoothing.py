@@ -132,3 +132,14 @@ def test_a_saved_model_puts_new_nodes_among_their_kind(name, features, tmp_path)
     np.testing.assert_array_equal(codes, model.transform(graph))
     nearest = old[(codes[new] @ model.transform(earlier).T).argmax(1)]
     assert (graph.labels[nearest] == graph.labels[new]).all()
+
+
+@pytest.mark.parametrize("inside", [0.3, 0.4])
+def test_faint_features_do_not_drown_dense_weak_communities(inside):
+    rng, blocks = np.random.default_rng(0), np.arange(900) % 3
+    starts = rng.integers(900, size=13_500)
+    within, anywhere = 3 * rng.integers(300, size=len(starts)) + blocks[starts], rng.permutation(starts)
+    pairs = np.stack([starts, np.where(rng.random(len(starts)) < inside, within, anywhere)], axis=1)
+    features = (rng.normal(size=(900, 20)) + 0.15 * rng.normal(size=(3, 20))[blocks]).astype(np.float32)
+    clusters = ga.cluster(ga.Graph.from_rows(np.arange(900), pairs, features=features), 3)["cluster"]
+    assert normalized_mutual_info_score(blocks, clusters) > 0.45

@@ -158,5 +158,6 @@ class ClusterGAE(SmoothingModel):
         if self.inputs_.width and not strength:
             note(f"{self.name}: the edges form communities that the features do not follow; using the edges alone")
         history = self._learn_walks(structure.perceptron, batch.structure, batch.adjacency)
-        self._encoder.learn(batch, feature_weight=abs(strength))
+        # Weak communities leave the structural codes close together, where the features' noise would drown them.
+        self._encoder.learn(batch, feature_weight=abs(strength) * structure.spread(batch.structure, batch.adjacency))
         return history
