@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from graphae.cli import main
-from graphae.models.model import CATALOGUE
+from graphae.models.catalogue import CATALOGUE
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -3,7 +3,9 @@
 import json as jsonlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 from graphae.cli.inputs import GraphArgument, GraphOptions, KindOption
 from graphae.cli.options import ModelOptions
@@ -16,6 +18,7 @@ def fit(
     *,
     out: Path,
     kind: KindOption = None,
+    edge_type: Annotated[str | None, Parameter(name="--type")] = None,
     resume: bool = False,
     checkpoint_every: float = 10.0,
     reading: GraphOptions = GraphOptions(),
@@ -25,6 +28,7 @@ def fit(
 
     Args:
         out: The .graphae file to write.
+        edge_type: The type of edge that the model is to predict, with the others as context.
         resume: Go on from OUT.checkpoint, which an interrupted fit left, if there is one.
         checkpoint_every: The least seconds between checkpoints.
     """
@@ -36,7 +40,7 @@ def fit(
     chosen = modelling.kind(kind)
     model = replace(modelling, settings=()).for_kind("links", chosen).clone(**modelling.given())
     with training.process_group() as is_writer, training.checkpointing(f"{out}.checkpoint", resume, checkpoint_every):
-        model.fit(reading.load_as(graph, chosen))
+        model.fit(reading.load_as(graph, chosen) if edge_type is None else reading.load(graph).asking(edge_type))
         if is_writer:
             model.save(out)
             note(f"saved {model!r} to {out}")

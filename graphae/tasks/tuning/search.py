@@ -83,7 +83,7 @@ class Search:
             study.tell(trial, score)
         else:
             study.tell(trial, state=TrialState.PRUNED)
-        result = outcome if score is None else f"{score:.4f}, {outcome}"
+        result = f"{score:.4f}" if outcome == "complete" else outcome
         note(f"tuning: trial {number}: {result}; best {study.best_value:.4f}")
 
     def _measure(self, trial: optuna.Trial, model: Model, scores: list[float], deadline: float) -> str:
