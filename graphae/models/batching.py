@@ -109,7 +109,7 @@ class Batching:
     def _rows(self) -> Rows:
         """Features that are too large to hold twice are read, perhaps from a mapped file, and scaled by the batch."""
         nodes, device = self.model.inputs_.nodes, self.device
-        if isinstance(nodes, ScaledFeatures) and not fits_in_memory(4 * self.footprint.filled):
+        if type(nodes) is ScaledFeatures and not fits_in_memory(4 * self.footprint.filled):
             features = nodes.unscaled(self.graph)
             return lambda rows: nodes.scaler.apply(features[rows], device)
         x = nodes.of(self.graph, adjacency_of(self.graph, _CPU, self.model.inputs_.weight_unit))

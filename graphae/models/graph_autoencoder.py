@@ -77,8 +77,14 @@ class GraphAutoencoder(GraphModel):
 
     def graph_layers(self, inputs: models.Inputs, widths: list[int], **options: Any) -> list[Module]:
         """Layers of the named `encoder`, with outputs of these widths."""
-        attention = {"heads": self.heads, "attention_dropout": self.attention_dropout, "weighted": inputs.weighted}
-        return nn.graph_layers(self.encoder, [inputs.width, *widths], **attention | options)
+        return nn.graph_layers(
+            self.encoder,
+            [inputs.width, *widths],
+            heads=self.heads,
+            attention_dropout=self.attention_dropout,
+            weighted=inputs.weighted,
+            **options,
+        )
 
     def _hold_out(
         self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator

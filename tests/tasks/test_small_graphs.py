@@ -72,6 +72,14 @@ def test_the_default_clusters_whole_graphs():
     assert sorted(pd.crosstab(clusters["id"].str[:4], clusters["cluster"]).to_numpy().ravel()) == [0, 0, 12, 12]
 
 
+def test_the_default_sees_shape_through_features_that_tell_nothing(tmp_path):
+    kinds = np.random.default_rng(0).integers(3, size=GRAPHS.num_nodes)
+    graphs = replace(GRAPHS, features=np.eye(3, dtype="f4")[kinds])
+    ga.PoolGAE(epochs=30).fit(graphs).save(tmp_path / "m.graphae")
+    embeddings = ga.embed(graphs, model=tmp_path / "m.graphae")
+    assert all(name[:4] == embeddings.similar(name, 1)["id"][0][:4] for name in embeddings.ids)
+
+
 def test_a_step_has_whole_graphs_and_no_negative_across_them():
     model = brief("gae", 1, batch_size=5, patience=None).fit(GRAPHS)
     parts = []

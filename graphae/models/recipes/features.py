@@ -153,3 +153,12 @@ class PoolGAE(GraphMAE):
         shares = [(self.dim + layer) // depth for layer in range(depth)]
         layers = self.graph_layers(inputs, list(map(max, [*self.hidden, 1], shares)), **layer_options)
         return nn.EveryDepth(nn.GraphEncoder(layers, self.activation, self.dropout, activate_code), shares), self.dim
+
+    def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
+        return self._widened(super()._learn_inputs(graph, device))
+
+    def _restore_inputs(self, facts: dict[str, Any], tensors: dict[str, Any]) -> models.Inputs:
+        return self._widened(super()._restore_inputs(facts, tensors))
+
+    def _widened(self, inputs: models.Inputs) -> models.Inputs:
+        return models.with_degrees(inputs) if self.of_many_graphs_ and isinstance(self.encoder, str) else inputs
