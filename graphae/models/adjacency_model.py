@@ -8,7 +8,6 @@ from pydantic import Field, PositiveInt
 
 from graphae import data, models, nn, training
 from graphae.models import settings
-from graphae.models.graph_autoencoder import FEWEST_VALIDATION_EDGES, VALIDATION_SHARE
 from graphae.models.graph_model import GraphModel
 
 if TYPE_CHECKING:
@@ -94,14 +93,6 @@ class AdjacencyAutoencoder(AdjacencyModel):
         widths = [self.dim, *reversed(self.hidden)]
         last = nn.ColumnLayer(widths[-1], inputs.popularity, popular, inputs.width)
         return nn.Perceptron(widths, self.activation), last
-
-    def _hold_out(
-        self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
-    ) -> tuple[data.Graph, data.HeldOut | None]:
-        available = VALIDATION_SHARE * graph.asked.sum() if validation is None else len(validation.positives)
-        if self.patience is None or available < FEWEST_VALIDATION_EDGES:
-            return graph, None
-        return data.hold_out(graph, VALIDATION_SHARE, rng) if validation is None else (graph, validation)
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         rows = self._rows(graph)

@@ -19,9 +19,6 @@ if TYPE_CHECKING:
     from torch import Tensor
     from torch.nn import Module
 
-VALIDATION_SHARE = 0.05
-# On fewer edges than this, AUC is too noisy to stop on.
-FEWEST_VALIDATION_EDGES = 25
 MOST_SAMPLED_VALIDATION_EDGES = 4096
 # Each may bring a whole graph with it.
 MOST_VALIDATION_EDGES_OF_GRAPHS = 1024
@@ -85,14 +82,6 @@ class GraphAutoencoder(GraphModel):
             weighted=inputs.weighted,
             **options,
         )
-
-    def _hold_out(
-        self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
-    ) -> tuple[data.Graph, data.HeldOut | None]:
-        available = VALIDATION_SHARE * graph.asked.sum() if validation is None else len(validation.positives)
-        if self.patience is None or available < FEWEST_VALIDATION_EDGES:
-            return graph, None
-        return data.hold_out(graph, VALIDATION_SHARE, rng) if validation is None else (graph, validation)
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         plan = training.Plan(self.epochs, self.lr, self.optimizer, self.weight_decay, self.schedule, self.patience)

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     import torch
     from torch import Tensor
 
+VALIDATION_SHARE = 0.05
+# On fewer edges than this, AUC is too noisy to stop on.
+FEWEST_VALIDATION_EDGES = 25
+
 
 class GraphModel(Model):
     """A subclass says what its network is (`build`) and how that learns (`_learn`).
@@ -99,8 +103,11 @@ class GraphModel(Model):
     def _hold_out(
         self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
     ) -> tuple[data.Graph, data.HeldOut | None]:
-        """The graph to learn from, and the edges to validate on."""
-        return graph, validation
+        """The graph to learn from, and the edges to validate on: none, unless the model has a `patience`."""
+        available = VALIDATION_SHARE * graph.asked.sum() if validation is None else len(validation.positives)
+        if self.get_params().get("patience") is None or available < FEWEST_VALIDATION_EDGES:
+            return graph, None
+        return data.hold_out(graph, VALIDATION_SHARE, rng) if validation is None else (graph, validation)
 
     def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
         return models.Inputs.learn(graph, self.scaling, device, self.structure_width)

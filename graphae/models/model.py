@@ -24,7 +24,7 @@ Ability = Literal[
     "labels",
     "uncertainty",
 ]
-Speciality = Literal["", "directed", "several views", "typed", "bipartite"]
+Speciality = Literal["", "directed", "several views", "typed", "bipartite", "many graphs"]
 
 CATALOGUE: dict[str, type["Model"]] = {}
 

@@ -129,6 +129,7 @@ class PoolGAE(GraphMAE):
     """For pooling small graphs: GraphMAE whose code holds every layer, so a sum counts patterns of each size."""
 
     name = "poolgae"
+    speciality = "many graphs"
     paper = ""
 
     encoder: settings.Encoder = "gin"

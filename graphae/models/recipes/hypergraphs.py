@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from graphae import data, models, nn, ops, training
 from graphae.models import settings
-from graphae.models.graph_autoencoder import FEWEST_VALIDATION_EDGES, VALIDATION_SHARE
 from graphae.models.view_model import ViewModel
 
 if TYPE_CHECKING:
@@ -43,14 +42,6 @@ class HeteHGVAE(ViewModel):
     def _shares(self, graph: data.Graph, device: torch.device) -> dict[str, float] | None:
         # So that the codes which stand in for missing features tell of the rare types too.
         return dict.fromkeys(graph.edge_type_names, 1.0) or None
-
-    def _hold_out(
-        self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator
-    ) -> tuple[data.Graph, data.HeldOut | None]:
-        available = VALIDATION_SHARE * graph.asked.sum() if validation is None else len(validation.positives)
-        if self.patience is None or available < FEWEST_VALIDATION_EDGES:
-            return graph, None
-        return data.hold_out(graph, VALIDATION_SHARE, rng) if validation is None else (graph, validation)
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         whole, decoder = self._batch(graph), self._decoder_for(graph)
