@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -41,3 +42,9 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("script", ["scripts/api_reference.py", "scripts/catalogue.py"])
+def test_generated_pages_are_current(script):
+    for path, text in runpy.run_path(str(ROOT / script))["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, f"run python {script}"

@@ -48,7 +48,9 @@ def tune(
 
     inputs = [*reading.paths(graph), *modelling.paths()]
     check_output(out, [*inputs, *filter(None, [study])], [".graphae"])
-    options = {name: value for name, value in (asdict(protocol) | {"k": k}).items() if value is not None}
+    options: dict[str, Any] = {
+        name: value for name, value in (asdict(protocol) | {"k": k}).items() if value is not None
+    }
     if "metrics" in options:
         options["metric"] = options["metrics"][0]
     ranges, settings = dict(map(_range, search)), modelling.given()

@@ -1,0 +1,108 @@
+"""Writes docs/catalogue.md from what the models declare, with each one's figure as docs/benchmarks.md has it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import graphae as ga
+
+DOCS = Path(__file__).parents[1] / "docs"
+# A model's figure is from the first of these with a row for it. Each gives the section, the column, what that
+# measures, and the task whose model is the section's "default".
+FIGURES = [
+    ("links_auc", "Cora", "Link AUC, Cora", "links"),
+    ("clusters_nmi", "Cora", "NMI, Cora", "clusters"),
+    ("probe", "Cora", "Probe accuracy, Cora", "embeddings"),
+    ("node_anomalies", "inj-cora", "ROC-AUC, inj-cora", "anomalies"),
+    ("classic_auc", "Cora", "Link AUC, Cora", None),
+    ("multiscale_auc", "Cora", "Link AUC, Cora", None),
+    ("proximity_auc", "Cora: AUC", "Link AUC, Cora", None),
+    ("mgae_nmi", "Cora", "NMI, Cora", None),
+    ("directed_links", "Random pairs", "Link AUC, directed Cora", None),
+    ("views_nmi", "NMI", "NMI, ACM", None),
+    ("memberships", "AUC", "Membership AUC, Cora's co-citations", None),
+    ("recommending", "FilmTrust: Recall@20", "Recall@20, FilmTrust", None),
+    ("classic_probe", "Accuracy", "Probe accuracy, {Graph}", None),
+    ("whole_graphs", "Accuracy", "Probe accuracy, MUTAG", "whole graphs"),
+    ("masked_probe", "Accuracy", "Probe accuracy, MNIST", None),
+    ("few_labels", "Accuracy", "Accuracy with 100 labels, MNIST", None),
+    ("anomalies", "**default**", "ROC-AUC, ADBench", "table anomalies"),
+    ("reconstruction", "Error", "Relative error, {Data}", None),
+]
+TITLES = {"graph": "Graphs", "table": "Tables", "images": "Images", "series": "Series"}
+SPECIALITIES = {
+    None: "Any graph",
+    "directed": "Directed graphs",
+    "several views": "Several views",
+    "typed": "Typed graphs, hypergraphs",
+    "bipartite": "Bipartite graphs",
+    "many graphs": "Many small graphs",
+}
+USABLE = ("features", "weights", "direction", "edge types", "labels")
+INTRODUCTION = """\
+# Catalogue
+
+`python scripts/catalogue.py` writes this page, and `graphae models NAME` lists a model's settings. Every graph model
+takes every kind of graph, and says what it ignores. Each figure links to its method; figures of different methods do
+not compare."""
+
+
+def cells(line: str) -> list[str]:
+    return [cell.strip() for cell in line.strip("|").split("|")]
+
+
+def measured() -> dict[str, tuple[str, list[dict[str, str]]]]:
+    """Each section's anchor and rows."""
+    sections = {}
+    page = (DOCS / "benchmarks.md").read_text(encoding="utf-8")
+    for title, body, name in re.findall(r"(?ms)^## (.*?)\n(.*?)^Section `(\w+)`;", page):
+        header, _, *rows = map(cells, re.findall(r"(?m)^\|.*", body))
+        anchor = re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+        sections[name] = anchor, [dict(zip(header, row, strict=True)) for row in rows]
+    return sections
+
+
+def figure(model: dict[str, Any], sections: dict[str, Any]) -> str:
+    for section, column, what, task in FIGURES:
+        anchor, rows = sections[section]
+        # In a table with a column per model, the row is the mean.
+        names = [f"`{model['name']}`", *(["**default**", "**ADBench, mean**"] if task in model["default_for"] else [])]
+        for row in rows:
+            if next(iter(row.values())) in names:
+                return f"[{row[column].split()[0]}](benchmarks.md#{anchor}): {what.format(**row)}"
+    raise LookupError(f"docs/benchmarks.md has no figure for {model['name']}")
+
+
+def takes(model: dict[str, Any]) -> str:
+    kind = SPECIALITIES[model["speciality"]] if model["kind"] == "graph" else TITLES[model["kind"]]
+    used = ", ".join(ability for ability in USABLE if ability in model["abilities"])
+    return f"{kind}; uses {used}" if used else kind
+
+
+def catalogue() -> Iterator[str]:
+    yield INTRODUCTION
+    sections = measured()
+    for kind, title in TITLES.items():
+        yield f"\n## {title}\n\n| Model | What it is for | Input | Paper | Figure |\n|---|---|---|---|---|"
+        for model in ga.list_models():
+            if model["kind"] == kind:
+                defaults = "".join(f" **The default for {task}.**" for task in model["default_for"])
+                name = f"`{model['name']}`, `ga.{type(ga.make_model(model['name'])).__name__}`"
+                row = (
+                    name,
+                    model["summary"] + defaults,
+                    takes(model),
+                    model["paper"] or "graphae's own",
+                    figure(model, sections),
+                )
+                yield f"| {' | '.join(row)} |"
+
+
+def pages() -> dict[Path, str]:
+    return {DOCS / "catalogue.md": "\n".join(catalogue()) + "\n"}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
