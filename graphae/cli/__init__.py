@@ -1,5 +1,7 @@
 """The command line: parse, call, print. A command imports the library inside its body, to keep `--help` quick."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -58,6 +60,7 @@ def _launch(*tokens: Annotated[str, Parameter(show=False, allow_leading_hyphen=T
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # or Python spends most of a second on the way out, collecting what torch is made of
     try:
         app.meta(arguments, exit_on_error=False, print_error=False, result_action="return_none")
         sys.stdout.flush()

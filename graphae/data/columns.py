@@ -4,11 +4,13 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field
 from scipy import sparse
 
 from graphae.data import values
+from graphae.data.stop_words import STOP_WORDS
 from graphae.data.table import Table
 
 Features: TypeAlias = np.ndarray | sparse.csr_array
@@ -105,7 +107,7 @@ class Category(Saved):
         known = pd.Index(self._keys(pd.Series(self.categories)))
         codes = known.get_indexer(self._keys(table.text(column).to_pandas()))
         rows = np.flatnonzero(codes >= 0)
-        return sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), (len(table), len(known)))
+        return _counted(rows, codes[rows], (len(table), len(known)))
 
     @property
     def feature_names(self) -> list[str]:
@@ -125,24 +127,15 @@ class Text(Saved):
 
     @classmethod
     def learn(cls, table: Table, column: int) -> Self:
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-        documents = cls._terms(table, column).reset_index().drop_duplicates()["term"].value_counts()
-        documents = documents[~documents.index.isin(ENGLISH_STOP_WORDS)].sort_index()
+        counts, terms = _term_counts(table.text(column))
+        documents = pd.Series(np.bincount(counts.indices, minlength=len(terms)), terms)
+        documents = documents[~terms.isin(STOP_WORDS)].sort_index()
         shared = documents[documents > 1]
         kept = (shared if len(shared) else documents).nlargest(MOST_TERMS).sort_index()
         return cls(name=table.names[column], idf=(np.log((1 + len(table)) / (1 + kept)) + 1).to_dict())
 
-    @staticmethod
-    def _terms(table: Table, column: int) -> pd.Series:
-        text = pc.utf8_lower(pc.utf8_normalize(table.text(column), "NFKC"))
-        return pd.Series(text.to_numpy(), dtype=object, name="term").str.findall(_TERM).explode().dropna()
-
     def encode(self, table: Table, column: int) -> Features:
-        terms = self._terms(table, column)
-        codes = pd.Index(list(self.idf)).get_indexer(terms)
-        entries = terms.index[codes >= 0], codes[codes >= 0]
-        counts = sparse.csr_array((np.ones(len(entries[0])), entries), (len(table), len(self.idf)))
+        counts, _ = _term_counts(table.text(column), list(self.idf))
         counts.data = (1 + np.log(counts.data)) * np.array(list(self.idf.values()))[counts.indices]
         counts.data /= np.sqrt(counts.power(2).sum(axis=1)).repeat(np.diff(counts.indptr))
         return counts
@@ -154,6 +147,22 @@ class Text(Saved):
     @property
     def became(self) -> str:
         return f"text, TF-IDF of {len(self.idf):,} terms"
+
+
+def _term_counts(text: pa.ChunkedArray, known: list[str] | None = None) -> tuple[sparse.csr_array, pd.Index]:
+    """How often each cell has each term, of those `known` or else of all. Each distinct word is parsed once."""
+    cells = pc.ascii_split_whitespace(pc.utf8_lower(pc.utf8_normalize(text, "NFKC")).cast(pa.large_string()))
+    words = pc.list_flatten(cells).combine_chunks().dictionary_encode()
+    found = pd.Series(words.dictionary.to_pylist(), dtype=object).str.findall(_TERM).explode().dropna()
+    terms = pd.Index(found.unique() if known is None else known, dtype=object)
+    codes, width = terms.get_indexer(found), len(words.dictionary)
+    of_cells = _counted(pc.list_parent_indices(cells).to_numpy(), words.indices.to_numpy(), (len(text), width))
+    counts = of_cells @ _counted(found.index[codes >= 0], codes[codes >= 0], (width, len(terms)))
+    return counts.sorted_indices(), terms
+
+
+def _counted(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)
 
 
 class Scaling(Saved):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -154,9 +155,11 @@ def _id_column(table: Table, known: pa.Array, taken: set[int | None]) -> int:
     # Row numbers match integer ids by chance, so the column after them wins a tie.
     if names.plain(table.names[others[0]]) in ("", *names.ROW_NUMBER):
         others[:2] = reversed(others[:2])
-    matches = {at: pc.sum(pc.is_in(table.text(at).unique(), known)).as_py() for at in [*usual, *others]}
-    best = max(matches, key=matches.__getitem__)
-    named = next((at for at in usual if matches[at] >= matches[best] / 2), None)
+    matches = cache(lambda at: pc.sum(pc.is_in(table.text(at).unique(), known)).as_py())
+    if usual and matches(usual[0]) >= len(known) / 2:
+        return usual[0]
+    best = max([*usual, *others], key=matches)
+    named = next((at for at in usual if matches(at) >= matches(best) / 2), None)
     return best if named is None else named
 
 

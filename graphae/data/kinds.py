@@ -81,6 +81,8 @@ def _counts_rows(cells: np.ndarray, named: bool) -> bool:
 
 def _is_mostly_numeric(text: pa.ChunkedArray) -> bool:
     """Whether other cells are more likely slips than categories, as X and Y are among chromosomes."""
+    if values.cast_or_none(text, pa.float64()) is not None:
+        return True
     numeric = values.looks_numeric(text)
     others = text.filter(~numeric)
     recurring = len(others.unique()) <= len(others) / 2 and len(text.unique()) <= _FEW_CATEGORIES

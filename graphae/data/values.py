@@ -26,7 +26,7 @@ _VECTOR = r"^[\[({]\s*[-+.\d][-+.\deE,;\s]*[\])}]$|^([-+]?\d*\.?\d+([eE][-+]?\d+
 
 
 def is_missing(text: pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)))
+    return np.asarray(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)))
 
 
 def looks_numeric(text: pa.ChunkedArray | pa.Array) -> np.ndarray:
@@ -67,14 +67,18 @@ def numbers(table: Table, column: int, mend: str) -> np.ndarray:
 
 
 def are_truths(text: pa.ChunkedArray) -> bool:
-    return pc.all(pc.is_in(pc.utf8_lower(text), pa.array([*_TRUTHS, *MISSING]))).as_py()
+    known = pa.array([*_TRUTHS, *MISSING])
+    return all(pc.all(pc.is_in(pc.utf8_lower(cells), known)).as_py() for cells in (text[:10], text))
 
 
 def _spelled_numbers(table: Table, column: int, mend: str) -> np.ndarray:
     text = table.text(column)
     if are_truths(text):
         return pc.utf8_lower(text).to_pandas().map(_TRUTHS).to_numpy(np.float64)
-    missing, digits = is_missing(text), _digits(text)
+    missing = is_missing(text)
+    if (plain := cast_or_none(pc.if_else(missing, None, text), pa.float64())) is not None:
+        return plain.to_numpy()
+    digits = _digits(text)
     with_point, with_comma = (_matches(digits, form) | missing for form in (_POINT_NUMBER, _COMMA_NUMBER))
     if with_point.all() and with_comma.all():
         problem = "may hold a decimal comma or a thousands comma; write the numbers without commas"

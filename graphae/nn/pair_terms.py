@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from graphae.ops.pairs import Pairs
-from graphae.ops.products import Product
+from graphae.ops.products import Product, entries_of
 
 
 class Term(NamedTuple):
@@ -44,19 +44,13 @@ class PairTerms:
         """A row per pair: the mutual terms, then the source's terms and traits, then the target's."""
         sources, targets = Pairs.from_numpy(pairs, self._traits.shape[1]).ends
         traits = self._traits.index_select(1, sources), self._traits.index_select(1, targets)
-        # Dense rows are read fastest in the targets' order, and sparse ones in the runs of a source that come in.
-        order = np.argsort(pairs[:, 1])
-        by_target, back = np.asfortranarray(pairs[order]), torch.from_numpy(np.argsort(order))
-
-        def entries(product: Product) -> Tensor:
-            return product.at(by_target).index_select(0, back) if product.is_dense else product.at(pairs)
-
-        return self._describe(entries, *traits)
+        return self._describe(entries_of([term.product for term in self._terms], pairs), *traits)
 
     def block(self, rows: np.ndarray) -> Tensor:
         """The same, for the pairs from each of `rows` to every node."""
         own = self._traits[:, torch.tensor(rows)].repeat_interleave(self._traits.shape[1], dim=1)
-        return self._describe(lambda product: product.block(rows).flatten(), own, self._traits.repeat(1, len(rows)))
+        entries = [term.product.block(rows).flatten() for term in self._terms]
+        return self._describe(entries, own, self._traits.repeat(1, len(rows)))
 
     @property
     def mirror(self) -> Tensor:
@@ -71,11 +65,14 @@ class PairTerms:
     def _traits(self) -> Tensor:
         return torch.stack([torch.as_tensor(trait, dtype=torch.float32) for trait in self.traits])
 
-    def _describe(self, entries: Callable[[Product], Tensor], source_traits: Tensor, target_traits: Tensor) -> Tensor:
-        mutual = [squash(entries(product)) for product, squash in self.mutual]
-        forward = [squash(entries(product)) for product, squash in self.one_way]
-        backward = [squash(entries(product.T)) for product, squash in self.one_way]
-        return torch.stack([*mutual, *forward, *source_traits, *backward, *target_traits]).T
+    @cached_property
+    def _terms(self) -> list[Term]:
+        return [*self.mutual, *self.one_way, *(Term(product.T, squash) for product, squash in self.one_way)]
+
+    def _describe(self, entries: list[Tensor], source_traits: Tensor, target_traits: Tensor) -> Tensor:
+        squashed = [term.squash(values) for term, values in zip(self._terms, entries, strict=True)]
+        forward = len(self.mutual) + len(self.one_way)
+        return torch.stack([*squashed[:forward], *source_traits, *squashed[forward:], *target_traits]).T
 
 
 def logarithm(unit: float) -> Callable[[Tensor], Tensor]:

@@ -1,5 +1,6 @@
 """An n x n matrix held as two factors, of which only chosen entries or rows are ever computed."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -14,6 +15,7 @@ from graphae.ops.features import unit_rows
 from graphae.ops.overlap import row_overlaps
 from graphae.ops.pairs import Pairs
 from graphae.ops.sparse_rows import scaled
+from graphae.ops.threads import side_by_side
 
 Factor: TypeAlias = Tensor | sparse.csr_array
 
@@ -59,6 +61,20 @@ class Product:
     @cached_property
     def _columns(self) -> sparse.csr_array:
         return sparse.csr_array(self.right.T)
+
+
+def entries_of(products: Sequence[Product], pairs: np.ndarray) -> list[Tensor]:
+    """Each product's entries at the same pairs."""
+    # Dense rows are read fastest in the targets' order, and sparse ones in the runs of a source that come in.
+    order = np.argsort(pairs[:, 1])
+    by_target, back = np.asfortranarray(pairs[order]), torch.from_numpy(np.argsort(order))
+    found = {product: product.at(by_target).index_select(0, back) for product in products if product.is_dense}
+    others = [product for product in products if not product.is_dense]
+    for factor in (factor for product in others for factor in (product.left, product.right)):
+        if isinstance(factor, sparse.csr_array):
+            factor.sum_duplicates()  # sorts in place, which two threads must not do at once
+    found.update(zip(others, side_by_side(lambda product: product.at(pairs), others), strict=True))
+    return [found[product] for product in products]
 
 
 def unit_factor(x: Factor) -> Factor:

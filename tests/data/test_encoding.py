@@ -10,6 +10,7 @@ from graphae import Graph, InputError, as_graph
 from graphae.data.encoding import FeatureEncoding
 from graphae.data.kinds import kind_of
 from graphae.data.nodes import NodeOptions, with_attributes
+from graphae.data.stop_words import STOP_WORDS
 from graphae.data.table import Table
 from graphae.data.values import numbers
 
@@ -83,6 +84,12 @@ NODES = pd.DataFrame(
         "embedding": [[1e6, 1], [2e6, 2], [3e6, 1], [4e6, 2]],
     }
 )
+
+
+def test_the_stop_words_are_scikit_learns():
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    assert STOP_WORDS == ENGLISH_STOP_WORDS
 
 
 def test_a_saved_encoding_puts_other_nodes_in_the_same_space():

@@ -8,7 +8,7 @@ from toy_graphs import random_graph
 
 import graphae as ga
 from graphae.ops import neighbours, overlap
-from graphae.ops.products import Product
+from graphae.ops.products import Product, entries_of
 from graphae.ops.sparse_rows import strongest
 from graphae.ops.walks import Walks
 
@@ -42,6 +42,15 @@ def test_runs_of_one_source_overlap_as_scattered_pairs_do(cells, entries, monkey
     in_runs = overlap.row_overlaps(left, right, pairs)
     np.testing.assert_allclose(in_runs, (left @ right.T).toarray()[tuple(pairs.T)], rtol=1e-5)
     np.testing.assert_allclose(in_runs[order], overlap.row_overlaps(left, right, pairs[order]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_products_side_by_side_keep_their_order_and_their_entries(threads, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    products = [Product(uneven(0), uneven(1)), Product(torch.ones(200, 3).cumsum(0)), Product(uneven(2))]
+    pairs = np.random.default_rng(0).integers(200, size=(500, 2))
+    for product, entries in zip(products, entries_of(products, pairs), strict=True):
+        assert torch.equal(entries, product.at(pairs))
 
 
 def test_strongest_keeps_the_largest_of_each_row():
