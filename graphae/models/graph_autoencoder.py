@@ -62,6 +62,16 @@ class GraphAutoencoder(GraphModel):
             return nn.ModuleEncoder.takes_weights(self.encoder)
         return super().can(ability)
 
+    def unused_settings(self, subject: data.Graph) -> set[str]:
+        unused = super().unused_settings(subject)
+        if self.batch_size == "full":
+            unused |= {"fanout", "epoch_steps"}
+        if self.encoder != "gat":
+            unused |= {"heads", "attention_dropout"}
+        if self.encoder == "linear":
+            unused |= {"hidden", "activation"}
+        return unused if isinstance(self.encoder, str) else unused | {"hidden", "dim", "activation", "dropout"}
+
     def graph_encoder(
         self, inputs: models.Inputs, outputs: int = 1, activate_code: bool = False, **layer_options: Any
     ) -> tuple[Module, int]:

@@ -54,7 +54,7 @@ class GraphModel(Model):
         graph = data.as_graph(graph)
         for caveat in self.caveats(graph):
             note(caveat)
-        graph = self._usable(graph)
+        graph, unused = self._usable(graph), self.unused_settings(graph)
         if not graph.num_edges:
             raise InputError(f"{graph.name} has no edges to learn from")
         device = training.pick_device(self.device)
@@ -63,6 +63,8 @@ class GraphModel(Model):
             self.inputs_ = self._learn_inputs(graph, device)
             self.network_ = self.build(self.inputs_).to(device)
             self.history_ = self._learn(graph, validation, rng)
+        for caveat in self._setting_caveats(self.unused_settings(graph) - unused):
+            note(caveat)
         return self
 
     def transform(self, graph: Any) -> np.ndarray:
@@ -78,7 +80,7 @@ class GraphModel(Model):
         return self._scorer_of(self._encode(graph))
 
     def caveats(self, graph: data.Graph) -> list[str]:
-        """What of this graph the model does not use, in words."""
+        """What of this graph the model does not use and, before a fit, what of the user's settings, in words."""
         present: dict[Ability, bool] = {
             "direction": graph.directed,
             "weights": graph.weights is not None,
@@ -88,9 +90,12 @@ class GraphModel(Model):
         caveats = [f"{self.name} ignores the edges' {' and '.join(ignored)}"] if ignored else []
         if graph.num_features and not self.can("features"):
             caveats.append(f"{self.name} ignores the nodes' features")
-        if self.is_fitted:
-            caveats += [f"{self.name} was fitted {how}" for how in self.inputs_.differences(self._usable(graph))]
-        return caveats
+        if not self.is_fitted:
+            return caveats + self._setting_caveats(self.unused_settings(graph))
+        return caveats + [f"{self.name} was fitted {how}" for how in self.inputs_.differences(self._usable(graph))]
+
+    def unused_settings(self, subject: data.Graph) -> set[str]:
+        return set() if subject.num_features else {"scaling"} & self.get_params().keys()
 
     def scoring_caveats(self) -> list[str]:
         if self.can("scores pairs"):

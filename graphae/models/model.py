@@ -83,6 +83,17 @@ class Model:
     def can(self, ability: Ability) -> bool:
         return ability in self.abilities
 
+    def for_clusters(self, k: int | None) -> Self:
+        """The model to fit where its codes will be cut into `k` clusters: this one, unless knowing that helps."""
+        return self
+
+    def unused_settings(self, subject: Any) -> set[str]:
+        """Settings that are known to change nothing in a fit on this `Graph` or these `Rows`, given the others.
+
+        The answer does not depend on a setting that has a range. A model that is fitted on them may know of more.
+        """
+        return set()
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -136,6 +147,11 @@ class Model:
 
     def _restore_inputs(self, facts: dict[str, Any], tensors: dict[str, Any]) -> Any:
         raise NotImplementedError
+
+    def _setting_caveats(self, unused: set[str]) -> list[str]:
+        """Words for those of these settings that the user changed."""
+        changed = ", ".join(setting for setting in self.changed_settings() if setting in unused)
+        return [f"{self.name} has no use for {changed}, with this input and its other settings"] if changed else []
 
     def _require_settings(self, settings: dict[str, Any]) -> None:
         for setting in settings.keys() - self.get_params().keys():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from graphae import data, models, nn, ops, training
-from graphae.messages import InputError
+from graphae.messages import InputError, note
 from graphae.models import settings
 from graphae.models.model import Ability
 from graphae.models.scikit import Transformer
@@ -48,6 +48,8 @@ class RowModel(Transformer):
         self.configure()
         vars(self).pop("history_", None)
         rows, device = self._rows(X), training.pick_device(self.device)
+        for caveat in self._setting_caveats(self.unused_settings(rows)):
+            note(caveat)
         self.inputs_ = self._learn_inputs(rows)
         cells, labels = self._cells(rows), self._learn_labels(rows, y)
         with training.fitting(self.name, self.get_params(), [cells, labels], device) as rng:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, WrapValidator
 
@@ -91,10 +91,15 @@ class GraphMAE(GraphAutoencoder):
     )
     batch_norm: BatchNorm = False
 
+    def unused_settings(self, subject: data.Graph) -> set[str]:
+        if self.encoder == "auto":
+            return self._settled(subject.graph_ids is not None).unused_settings(subject)
+        unused = super().unused_settings(subject) - {"dropout", "attention_dropout"}  # the decoder's too
+        return unused - {"activation"} if isinstance(self.encoder, str) else unused | {"batch_norm"}
+
     def graph_layers(self, inputs: models.Inputs, widths: list[int], **options: Any) -> list[Module]:
         if self.encoder == "auto":
-            chosen = {"encoder": "gin", "batch_norm": True} if self.of_many_graphs_ else {"encoder": "gat"}
-            return self.clone(**chosen).graph_layers(inputs, widths, **options)
+            return self._settled(self.of_many_graphs_).graph_layers(inputs, widths, **options)
         layers = super().graph_layers(inputs, widths, **options)
         return list(map(nn.BatchNormalised, layers, widths[-len(layers) :])) if self.batch_norm else layers
 
@@ -123,6 +128,10 @@ class GraphMAE(GraphAutoencoder):
     def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
         self.of_many_graphs_ = graph.graph_ids is not None
         return super()._learn_inputs(graph, device)
+
+    def _settled(self, many_graphs: bool) -> Self:
+        """With the encoder that "auto" stands for."""
+        return self.clone(encoder="gin", batch_norm=True) if many_graphs else self.clone(encoder="gat")
 
 
 class PoolGAE(GraphMAE):

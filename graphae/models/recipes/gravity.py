@@ -48,6 +48,9 @@ class GravityAutoencoder(GraphAutoencoder):
         layers[-1] = nn.MassOfLinks(layers[-1], dim - 1)
         return nn.GraphEncoder(layers, self.activation, self.dropout)
 
+    def unused_settings(self, subject: data.Graph) -> set[str]:
+        return super().unused_settings(subject) | (set() if subject.directed else {"reversed_weight"})
+
     def edge_objectives(self, inputs: models.Inputs) -> list[Module]:
         teaches_direction = inputs.directed and self.reversed_weight
         return [nn.EdgeCrossEntropy(), *([nn.ReversedCrossEntropy(self.reversed_weight)] if teaches_direction else [])]

@@ -56,6 +56,9 @@ class PairGAE(GraphModel):
             objectives=[nn.EdgeCrossEntropy(), nn.NoiseContrast()],
         )
 
+    def unused_settings(self, subject: data.Graph) -> set[str]:
+        return super().unused_settings(subject) | (set() if subject.directed else {"reversed_share"})
+
     def scorer(self, graph: Any) -> nn.PairScorer:
         self._require_fitted()
         graph = data.as_graph(graph)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from graphae import models, nn, training
+from graphae import data, models, nn, training
 from graphae.messages import InputError, note
 from graphae.models import settings
 from graphae.models.row_autoencoder import TableAutoencoder, default_dim
@@ -45,6 +45,11 @@ class AE(TableAutoencoder):
             encoder = nn.ShortcutEncoder(encoder.perceptron)
             decoder = nn.ShortcutDecoder(decoder, encoder)
         return self.assemble(inputs, encoder, decoders={"features": decoder})
+
+    def unused_settings(self, subject: data.Rows) -> set[str]:
+        if self.loss != "mse":
+            return {"start", "prior"}
+        return set() if self.start == "pca" else {"prior"}
 
     def _decay(self) -> float:
         toward_pca = self.prior if isinstance(self.network_.encoder, nn.ShortcutEncoder) else 0

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from graphae import models, nn
+from graphae import data, models, nn
 from graphae.models import settings
 from graphae.models.row_autoencoder import TableAutoencoder
 
@@ -33,6 +33,9 @@ class Sparse(TableAutoencoder):
     def build(self, inputs: models.RowInputs) -> nn.Autoencoder:
         encoder, penalty = self.sparse_parts(inputs)
         return self.assemble(inputs, encoder, [penalty])
+
+    def unused_settings(self, subject: data.Rows) -> set[str]:
+        return {"activity"} if self.penalty == "l1" else set()
 
     def sparse_parts(self, inputs: models.RowInputs) -> tuple[Module, Module]:
         """The encoder and its penalty."""

@@ -29,6 +29,7 @@ WalkLength = Annotated[int, Field(ge=1, description="The most steps in a walk.")
 LEAST_WIDTH = 128
 PERCEPTRON_WIDTHS = (256, 64)
 WALKS_PER_STEP = 512
+WALK_SETTINGS = frozenset({"epochs", "lr", "noise", "temperature", "walk_length"})
 
 
 class SmoothingModel(GraphModel):
@@ -45,6 +46,17 @@ class SmoothingModel(GraphModel):
     noise: Noise = 1.3
     temperature: Temperature = 0.15
     walk_length: WalkLength = 5
+
+    def unused_settings(self, subject: data.Graph) -> set[str]:
+        unused = super().unused_settings(subject)
+        if not subject.num_features and subject.graph_ids is None:
+            unused.add("smoothing")
+        # Whether there are walks to learn from is mostly measured in the fit.
+        walks = self.history_.loss if self.is_fitted else self._may_walk(subject)
+        return unused if walks else unused | WALK_SETTINGS
+
+    def _may_walk(self, graph: data.Graph) -> bool:
+        raise NotImplementedError
 
     def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
         many_graphs = graph.graph_ids is not None
@@ -116,6 +128,10 @@ class SmoothGAE(SmoothingModel):
             features = nn.SmoothedFeatures(inputs.width, self._width, levelled=8, focus=0.5, widths=PERCEPTRON_WIDTHS)
         return nn.Autoencoder(encoder=nn.SmoothedEncoder(self.dim, features), decoders={}, objectives=[]).eval()
 
+    def _may_walk(self, graph: data.Graph) -> bool:
+        has_input = graph.num_features > 0 or graph.graph_ids is not None
+        return has_input and (self.smoothing is None or self.smoothing > 0)
+
     def _features_suffice(self, correlations: Tensor) -> bool:
         return float(correlations.abs().sum()) >= 2.5
 
@@ -144,6 +160,9 @@ class ClusterGAE(SmoothingModel):
         structure = None if inputs.structure is None else nn.SmoothedStructure([self._width, *PERCEPTRON_WIDTHS])
         encoder = nn.SmoothedEncoder(self.dim, features, structure)
         return nn.Autoencoder(encoder=encoder, decoders={}, objectives=[]).eval()
+
+    def _may_walk(self, graph: data.Graph) -> bool:
+        return graph.graph_ids is None
 
     def _features_suffice(self, correlations: Tensor) -> bool:
         # However weak, a few shared themes will do: tight communities beside them would take over the clusters.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -50,6 +50,13 @@ class One2Multi(ViewModel):
             decoders={"views": self.view_decoders(inputs, self.dim)},
             objectives=[nn.ViewCrossEntropy()],
         )
+
+    def for_clusters(self, k: int | None) -> Self:
+        is_open = self.clusters is None and self.sharpening_epochs and not self.is_fitted
+        return self.clone(clusters=k) if is_open else self
+
+    def unused_settings(self, subject: data.Graph) -> set[str]:
+        return super().unused_settings(subject) | (set() if self.sharpening_epochs else {"clusters", "sharpening"})
 
     def _shares(self, graph: data.Graph, device: torch.device) -> dict[str, float] | None:
         if self.view is not None:
