@@ -94,10 +94,11 @@ class Category(Saved):
     def learn(cls, table: Table, column: int) -> Self:
         text = table.text(column)
         # NA and None are also the names of a continent and of a dose.
-        cells = pd.Series(text.filter(pc.not_equal(text, "")).to_numpy())
-        counts = cells.groupby(cls._keys(cells)).agg(["min", "size"])
-        frequent = counts.nlargest(MOST_CATEGORIES, "size").sort_index()
-        return cls(name=table.names[column], categories=frequent["min"].tolist())
+        spellings = pc.value_counts(text.filter(pc.not_equal(text, "")))
+        cells, sizes = (part.to_pandas() for part in spellings.flatten())
+        keys = cls._keys(cells)
+        frequent = sizes.groupby(keys).sum().nlargest(MOST_CATEGORIES).sort_index()
+        return cls(name=table.names[column], categories=cells.groupby(keys).min()[frequent.index].tolist())
 
     @staticmethod
     def _keys(cells: pd.Series) -> pd.Series:
@@ -105,7 +106,8 @@ class Category(Saved):
 
     def encode(self, table: Table, column: int) -> Features:
         known = pd.Index(self._keys(pd.Series(self.categories)))
-        codes = known.get_indexer(self._keys(table.text(column).to_pandas()))
+        cells = table.text(column).combine_chunks().dictionary_encode()
+        codes = known.get_indexer(self._keys(cells.dictionary.to_pandas()))[cells.indices.to_numpy()]
         rows = np.flatnonzero(codes >= 0)
         return _counted(rows, codes[rows], (len(table), len(known)))
 

@@ -56,8 +56,7 @@ def kind_of(table: Table, column: int) -> str:
         return "one value"
     repeats = distinct < len(text) and distinct <= _FEW_CATEGORIES
     is_listing = np.asarray(pc.match_substring_regex(text, "[;|]")).mean() > 0.2
-    is_long = pc.mean(pc.count_substring_regex(text, r"\S+|\p{Han}")).as_py() >= 3
-    if _PROSE.intersection(words) or is_listing or (is_long and mostly_distinct):
+    if _PROSE.intersection(words) or is_listing or (mostly_distinct and _is_long(text)):
         return "text"
     return IDENTIFIER if mostly_distinct and not repeats else "category"
 
@@ -79,11 +78,17 @@ def _counts_rows(cells: np.ndarray, named: bool) -> bool:
     return bool(consecutive and (not named or len(known) >= _ROWS_TO_TELL_A_COUNTER))
 
 
+def _is_long(text: pa.ChunkedArray) -> bool:
+    return pc.mean(pc.count_substring_regex(text, r"\S+|\p{Han}")).as_py() >= 3
+
+
 def _is_mostly_numeric(text: pa.ChunkedArray) -> bool:
     """Whether other cells are more likely slips than categories, as X and Y are among chromosomes."""
     if values.cast_or_none(text, pa.float64()) is not None:
         return True
     numeric = values.looks_numeric(text)
+    if numeric.mean() <= 0.5:
+        return False
     others = text.filter(~numeric)
     recurring = len(others.unique()) <= len(others) / 2 and len(text.unique()) <= _FEW_CATEGORIES
-    return bool(numeric.all() or (numeric.mean() > 0.5 and not recurring))
+    return bool(numeric.all() or not recurring)

@@ -17,6 +17,8 @@ _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _NUMBER = r"(?i)^[+-]?((\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|)({point}\d+)?(e[+-]?\d+)?|\d+{point}|inf(inity)?)$"
 _POINT_NUMBER = _NUMBER.format(group=",", point=r"\.")
 _COMMA_NUMBER = _NUMBER.format(group=r"\.", point=",")
+# All but those of an exponent and of "infinity".
+_LETTER_OF_NO_NUMBER = r"(?i)[a-dghj-mo-su-xz]"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     rf"(?i)^(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}-(0\d|1[012])|\d\d?[-/.]\d\d?[-/.](\d\d|\d{{4}})"
@@ -30,8 +32,10 @@ def is_missing(text: pa.ChunkedArray) -> np.ndarray:
 
 
 def looks_numeric(text: pa.ChunkedArray | pa.Array) -> np.ndarray:
-    digits = _digits(text)
-    return _matches(digits, _POINT_NUMBER) | _matches(digits, _COMMA_NUMBER)
+    numeric = ~_matches(text, _LETTER_OF_NO_NUMBER)
+    digits = _digits(text.filter(numeric))
+    numeric[numeric] = _matches(digits, _POINT_NUMBER) | _matches(digits, _COMMA_NUMBER)
+    return numeric
 
 
 def looks_dated(text: pa.ChunkedArray | pa.Array) -> np.ndarray:
