@@ -18,7 +18,8 @@ import graphae as ga
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 ACCURACY = "links", "nodes", "plain_graphs", "directed", "typed", "recommending", "small_graphs", "strange_nodes"
-MODULES = [import_module(f"figures.{name}") for name in (*ACCURACY, "tuning", "speed", "scale", "rows", "outliers")]
+SPEED = "speed", "commands", "scale"
+MODULES = [import_module(f"figures.{name}") for name in (*ACCURACY, "tuning", *SPEED, "rows", "outliers")]
 SECTIONS = {section.__name__: section for module in MODULES for section in module.SECTIONS}
 INTRODUCTION = """\
 # Benchmarks
@@ -28,9 +29,14 @@ mean ± standard deviation over the seeds, on test data that chose nothing. A de
 
 | Defaults of | Were shaped on |
 |---|---|
-| `pairgae` | Validation edges of every graph in the link sections, and of directed Cora, BioGRID and Gowalla |
+| `pairgae` | Validation edges of every graph in the link sections, FilmTrust, the co-citations, BioGRID and Gowalla |
 | `clustergae`, `smoothgae` | The validation nodes' labels of Cora, CiteSeer and PubMed; Facebook, ACM, block models |
 | The classic models | Validation edges and validation nodes of Cora, CiteSeer and PubMed |
+| `msvgae`, the gravity models, `hetehg-vae` | Validation edges of the graphs in their sections, and of CiteSeer |
+| `sdne`, `dngr`, the recommenders | Validation edges of the graphs in their sections, and of six others |
+| `mgae`, `one2multi`, the weighing of views | The validation nodes' labels of Cora, CiteSeer and ACM; block models |
+| `poolgae`, `graphmae` on small graphs | Other collections' labels; a first figure on MUTAG led to one change in each |
+| `oddgae` | Anomalies planted in CiteSeer, PubMed and five other kinds of graph |
 | `ae` and the other models of tables | The digits; for `ae`'s `prior`, other splits of the wholesale customers |
 | `ssvae`, `conv`, the masked models, `dec` | MNIST's labels: 8,000 of them, and all for `conv` and `dec` |
 | `trimmed` | The five ADBench sets with their labels, and outliers planted in those and in the wholesale customers |

@@ -1,10 +1,5 @@
 """Speed, beside PyG in the same process."""
 
-import subprocess
-import sys
-from functools import partial
-from statistics import median
-
 import numpy as np
 import torch
 
@@ -108,19 +103,6 @@ def speed_defaults() -> Rows:
         yield [title, *(f"{value:.1f}" for value in seconds), *[""] * (6 - len(seconds))]
 
 
-def speed_start() -> Rows:
-    """Start-up.
-
-    The whole process; the median of five runs.
-    """
-    yield ["Command", "Seconds"]
-    for command in ("--help", "models", "info karate", "embed karate", "links karate"):
-        call = partial(
-            subprocess.run, [sys.executable, "-m", "graphae", *command.split()], capture_output=True, check=True
-        )
-        yield [f"`graphae {command}`", f"{median(timed(call)[1] for _ in range(5)):.2f}"]
-
-
 def _race_graphmae(graph: ga.Graph, epochs: int, device: str) -> list[float]:
     """The seconds of graphae and of stock."""
     model, data = paper_graphmae("cora").clone(epochs=epochs, device=device), Tensors.of(graph, device)
@@ -144,4 +126,4 @@ def _race(model: ga.GAE, split: ga.LinkSplit) -> list[float]:
     return [ours, stock, tuned, *(auc(*split.test.scored_by(scorer.score)) for scorer in scorers)]
 
 
-SECTIONS = [speed_edges, speed_graphmae, speed_gpu, speed_defaults, speed_start]
+SECTIONS = [speed_edges, speed_graphmae, speed_gpu, speed_defaults]
