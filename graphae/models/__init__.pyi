@@ -4,7 +4,6 @@ from .adjacency_model import AdjacencyAutoencoder as AdjacencyAutoencoder
 from .adjacency_model import AdjacencyModel as AdjacencyModel
 from .adjacency_rows import AdjacencyRows as AdjacencyRows
 from .batching import Batching as Batching
-from .beside_degrees import with_degrees as with_degrees
 from .blends import choose_shares as choose_shares
 from .blends import describe_shares as describe_shares
 from .blends import most_modular_type as most_modular_type

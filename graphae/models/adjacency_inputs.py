@@ -81,12 +81,6 @@ class AdjacencyInputs(Inputs):
         rows, columns = (np.where(found < 0, -1, known[found]) for known in (self.row_numbers, self.column_numbers))
         return rows, columns
 
-    def weights(self, graph: Graph) -> sparse.csr_array:
-        """The adjacency, in which the training graph's mean weight is 1."""
-        if graph.weights is None or self.weight_unit is None:
-            return graph.adjacency.sign()
-        return graph.adjacency / self.weight_unit
-
     def rows(self, graph: Graph, proximities: sparse.csr_array, device: torch.device) -> SparseRows:
         """A row for every node, from a matrix of the graph's nodes by its nodes."""
         rows, columns = self.numbers(graph)

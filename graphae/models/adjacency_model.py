@@ -28,14 +28,15 @@ class AdjacencyModel(GraphModel):
     structure_width = 0
     # Whether, of two sides, the first alone has rows and the second alone is the columns.
     two_sided: ClassVar[bool] = False
+    # No setting, unless a recipe reads features and declares it again.
+    scaling: ClassVar[str] = "none"  # type: ignore[misc, assignment]
 
     def proximities(self, weights: sparse.csr_array) -> sparse.csr_array:
         """The matrix to rebuild, from the adjacency with a mean weight of 1. Roots keep large counts from ruling."""
         return weights.sqrt()
 
     def scorer(self, graph: Any) -> nn.PairScorer:
-        self._require_fitted()
-        scorer = self._rows(self._usable(data.as_graph(graph))).scorer(self.network_)
+        scorer = self._rows(self._as_fitted(graph)).scorer(self.network_)
         self._finite(scorer.codes)
         return scorer
 

@@ -98,18 +98,27 @@ class Batching:
             note(f"{name}: training on the whole graph ({reason})")
         return sampling
 
+    def require_whole_pass(self, purpose: str) -> None:
+        """Refuse a graph that cannot go through the network whole even once, and without gradients."""
+        needed, available = self.footprint.whole_graph_bytes() / 2, from_first(lambda: available_memory(self.device))
+        if self.model.batch_size != "full" and needed > max(available, _NEGLIGIBLE_BYTES):
+            raise InputError(
+                f"{self.model.name} {purpose} on the whole graph, whatever its batch_size, which for {self.graph.name} "
+                f"takes about {needed / 1e9:,.1f} GB of the {available / 1e9:,.1f} here; lower `hidden` and `dim`, use "
+                "another model, or set batch_size=full to try regardless"
+            )
+
     def sampled_graph(self, sampling: Sampling) -> SampledGraph:
-        graph, unit = self.graph, self.model.inputs_.weight_unit
-        matrix = sparse.csr_array(graph.adjacency.T) if graph.directed else graph.adjacency
-        if graph.weights is not None:
-            matrix = matrix.sign() if unit is None else (matrix / unit).astype(np.float32, copy=False)
-        weighted = graph.weights is not None and unit is not None
+        graph, inputs = self.graph, self.model.inputs_
+        matrix = inputs.weights(graph).astype(np.float32, copy=False)
+        matrix = sparse.csr_array(matrix.T) if graph.directed else matrix
+        weighted = graph.weights is not None and inputs.weighted
         return SampledGraph(NeighbourSampler(matrix, weighted, self.device), self._rows(), sampling)
 
     def _rows(self) -> Rows:
         """Features that are too large to hold twice are read, perhaps from a mapped file, and scaled by the batch."""
         nodes, device = self.model.inputs_.nodes, self.device
-        if type(nodes) is ScaledFeatures and not fits_in_memory(4 * self.footprint.filled):
+        if isinstance(nodes, ScaledFeatures) and not nodes.degrees and not fits_in_memory(4 * self.footprint.filled):
             features = nodes.unscaled(self.graph)
             return lambda rows: nodes.scaler.apply(features[rows], device)
         x = nodes.of(self.graph, adjacency_of(self.graph, _CPU, self.model.inputs_.weight_unit))

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from graphae.data.graph import Graph
 from graphae.messages import progress, quiet
-from graphae.models.inputs import adjacency_of
+from graphae.models.inputs import adjacency_of, mean_weight
 from graphae.ops.kmeans import kmeans
 from graphae.ops.partitions import Cuts
 from graphae.ops.structure import structural_codes
@@ -81,9 +81,8 @@ def hidden_modularities(graph: Graph, candidates: Sequence[Shares | None], devic
 
     def measure(shares: Shares | None) -> list[list[float]]:
         blended = blend(shown, shares)
-        unit = float(blended.weights.mean()) if blended.weights is not None and blended.num_edges else None
         with quiet():
-            codes = structural_codes(adjacency_of(blended, device, unit), _WIDTH).cpu()
+            codes = structural_codes(adjacency_of(blended, device, mean_weight(blended)), _WIDTH).cpu()
         partitions = [kmeans(codes, min(k, len(codes)), restarts=3).clusters.numpy() for k in _CLUSTER_COUNTS]
         return [[Cuts.of(view.edges, view.weights, clusters).modularity for view in hidden] for clusters in partitions]
 

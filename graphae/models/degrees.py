@@ -1,13 +1,15 @@
-"""An input for many small graphs without features, where codes kept by id would not compare between graphs."""
+"""Degrees as an input for many small graphs, where codes kept by id would not compare between graphs."""
 
 from typing import Any
 
 import numpy as np
+import torch
 from scipy import sparse
 from torch import Tensor
 
 from graphae.data.graph import Graph
 from graphae.ops.adjacency import Adjacency
+from graphae.ops.csr import Csr
 from graphae.ops.features import Matrix, as_matrix
 
 # A column for each degree below 16, then four for each doubling up to 4,096.
@@ -19,6 +21,12 @@ def degree_flags(graph: Graph) -> sparse.csr_array:
     count = len(_LOWEST_DEGREES)
     steps = sparse.csr_array(np.tri(count) / np.sqrt(np.arange(1, count + 1))[:, None], dtype=np.float32)
     return steps[_LOWEST_DEGREES.searchsorted(graph.degrees, side="right") - 1]
+
+
+def beside_degrees(x: Matrix, graph: Graph, device: torch.device) -> Matrix:
+    """Features that are on the CPU, with the `degree_flags` after them."""
+    features = x.to_scipy() if isinstance(x, Csr) else sparse.csr_array(x.numpy())
+    return as_matrix(sparse.hstack([features, degree_flags(graph)], "csr"), device)
 
 
 class DegreeFeatures:

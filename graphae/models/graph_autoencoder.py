@@ -108,14 +108,10 @@ class GraphAutoencoder(GraphModel):
             validate = None if validation is None else self._sampled_validation(sampled, validation)
             return training.train(self.network_, epochs, plan, validate)
         whole = self._batch(graph)
-
-        def whole_auc() -> float:
-            assert validation is not None
-            return ops.auc(*validation.scored_by(self._scorer(whole).score))
-
         batches = training.full_graph_batches(whole, non_edges, rng, graph.asked)
-        with training.threads_for(self._multiplications(whole)):
-            return training.train(self.network_, batches, plan, None if validation is None else whole_auc)
+        validate = self._validator(validation, lambda: self._scorer(whole))
+        with training.threads_for(batching.footprint.multiplications(whole.x, self.dim)):
+            return training.train(self.network_, batches, plan, validate)
 
     def _sampled_validation(self, sampled: training.SampledGraph, validation: data.HeldOut) -> Callable[[], float]:
         """The AUC of a fixed part of the pairs, each time from the same draw of their neighbours."""
@@ -138,15 +134,6 @@ class GraphAutoencoder(GraphModel):
 
     def _batching(self, graph: data.Graph) -> models.Batching:
         return models.Batching(self, graph, training.pick_device(self.device))
-
-    def _multiplications(self, batch: nn.Batch) -> int:
-        """Roughly, in a forward pass: each weight meets each node, but sparse features' zeros meet none."""
-        nodes, edges = batch.adjacency.num_nodes, len(batch.adjacency.edges)
-        first_width = (*self.hidden, self.dim)[0]
-        count = nodes * sum(weight.numel() for weight in self.network_.parameters()) + edges * self.dim**2
-        if isinstance(batch.x, ops.Csr) and self.encoder in ("gcn", "gat", "auto"):
-            count -= (nodes * batch.x.shape[1] - len(batch.x.values)) * first_width
-        return count
 
 
 def _some_pairs(validation: data.HeldOut, most: int) -> list[np.ndarray]:

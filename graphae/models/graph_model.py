@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from graphae import data, models, nn, training
+from graphae import data, models, nn, ops, training
 from graphae.messages import InputError, note
 from graphae.models.model import Ability, Model
 from graphae.models.settings import Scaling
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     import numpy as np
     import torch
@@ -114,6 +114,11 @@ class GraphModel(Model):
             return graph, None
         return data.hold_out(graph, VALIDATION_SHARE, rng) if validation is None else (graph, validation)
 
+    @staticmethod
+    def _validator(validation: data.HeldOut | None, scorer: Callable[[], nn.PairScorer]) -> Callable[[], float] | None:
+        """For the loop: the AUC of the validation edges, if there are any, under the weights of the moment."""
+        return None if validation is None else lambda: ops.auc(*validation.scored_by(scorer().score))
+
     def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
         return models.Inputs.learn(graph, self.scaling, device, self.structure_width)
 
@@ -126,8 +131,7 @@ class GraphModel(Model):
         return self.inputs_.batch(graph, device)
 
     def _encode(self, graph: Any) -> Tensor:
-        self._require_fitted()
-        return self._graph_codes(self._usable(data.as_graph(graph)))
+        return self._graph_codes(self._as_fitted(graph))
 
     def _graph_codes(self, graph: data.Graph) -> Tensor:
         return self._codes(self._batch(graph))
@@ -148,6 +152,12 @@ class GraphModel(Model):
         decoder = dict(self.network_.decoders).get("edges")
         codes = codes.to(training.pick_device(self.device))
         return nn.CodeScorer(codes, decoder) if isinstance(decoder, nn.EdgeDecoder) else nn.CodeScorer.cosine(codes)
+
+    def _as_fitted(self, graph: Any) -> data.Graph:
+        """The graph as the fitted model reads it: without direction, if the training graph had none."""
+        self._require_fitted()
+        graph = self._usable(data.as_graph(graph))
+        return graph if self.inputs_.directed else graph.undirected()
 
     def _usable(self, graph: data.Graph) -> data.Graph:
         """The graph without what this model cannot use."""

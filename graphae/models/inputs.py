@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from graphae.data.encoding import FeatureEncoding
 from graphae.data.graph import Features, Graph
 from graphae.messages import InputError
-from graphae.models.degrees import DegreeFeatures
+from graphae.models.degrees import DegreeFeatures, beside_degrees
 from graphae.nn.autoencoder import Batch
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.features import Matrix
@@ -26,23 +27,29 @@ _STRUCTURE = "structure."
 
 @dataclass(frozen=True, eq=False)
 class ScaledFeatures:
-    """The graph's own features, encoded and scaled as those of the training graph were."""
+    """The graph's own features, encoded and scaled as those of the training graph were.
+
+    Attributes:
+        degrees: Whether each node's degree stands beside them: a sum of centred features does not tell their number.
+    """
 
     scaler: Scaler
     encoding: FeatureEncoding | None
+    degrees: bool = False
 
     @property
     def width(self) -> int:
-        return len(self.scaler.scale)
+        return len(self.scaler.scale) + self.degrees * DegreeFeatures.width
 
     def of(self, graph: Graph, adjacency: Adjacency) -> Matrix:
-        return self.scaler.apply(self.unscaled(graph), adjacency.edges.ends.device)
+        x, device = self.unscaled(graph), adjacency.edges.ends.device
+        return beside_degrees(self.scaler.apply(x), graph, device) if self.degrees else self.scaler.apply(x, device)
 
     def unscaled(self, graph: Graph) -> Features:
-        graph = graph.encoded_as(self.encoding)
-        if graph.features is None or graph.num_features != self.width:
+        graph, width = graph.encoded_as(self.encoding), len(self.scaler.scale)
+        if graph.features is None or graph.num_features != width:
             raise InputError(
-                f"the model was fitted on {self.width:,} features, but {graph.name} has {graph.num_features:,}; "
+                f"the model was fitted on {width:,} features, but {graph.name} has {graph.num_features:,}; "
                 "give it the same columns"
             )
         return graph.features
@@ -51,7 +58,8 @@ class ScaledFeatures:
         arrays = {"scale": self.scaler.scale, "shift": self.scaler.shift}
         tensors = {name: torch.tensor(array) for name, array in arrays.items() if array is not None}
         encoding = None if self.encoding is None else self.encoding.to_dict()
-        return {"row_norm": self.scaler.row_norm, "damped": self.scaler.damped}, tensors | {"encoding": pack(encoding)}
+        facts = {"row_norm": self.scaler.row_norm, "damped": self.scaler.damped, "degrees": self.degrees}
+        return facts, tensors | {"encoding": pack(encoding)}
 
     @classmethod
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
@@ -60,6 +68,7 @@ class ScaledFeatures:
         return cls(
             Scaler(tensors["scale"].numpy(), shift, facts["row_norm"], facts["damped"]),
             None if encoding is None else FeatureEncoding.from_dict(encoding),
+            facts.get("degrees", False),
         )
 
 
@@ -103,6 +112,9 @@ class NoFeatures:
         return {}, {}
 
 
+NodeInput = ScaledFeatures | StructuralCodes | DegreeFeatures | NoFeatures
+
+
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """What a recipe needs to know of its input, and how to make that input from any graph.
@@ -112,14 +124,14 @@ class Inputs:
         structure: Codes for a model that reads them beside `nodes`.
     """
 
-    nodes: ScaledFeatures | StructuralCodes | DegreeFeatures | NoFeatures
+    nodes: NodeInput
     weight_unit: float | None
     directed: bool
     structure: StructuralCodes | None = None
 
     @classmethod
     def learn(cls, graph: Graph, scaling: str, device: torch.device, structure_width: int) -> Self:
-        unit = None if graph.weights is None else float(graph.weights.mean(dtype=np.float64))
+        unit = mean_weight(graph)
         if graph.features is not None and graph.num_features:
             return cls(ScaledFeatures(Scaler.learn(graph.features, scaling), graph.encoding), unit, graph.directed)
         if not structure_width:
@@ -150,6 +162,12 @@ class Inputs:
         if graph.num_features and not isinstance(self.nodes, ScaledFeatures):
             yield "without features, and ignores them"
 
+    def weights(self, graph: Graph) -> sparse.csr_array:
+        """The adjacency, in which the training graph's mean weight is 1. It may be the graph's own: leave it as is."""
+        if graph.weights is None:
+            return graph.adjacency
+        return graph.adjacency.sign() if self.weight_unit is None else graph.adjacency / self.weight_unit
+
     def batch(self, graph: Graph, device: torch.device) -> Batch:
         adjacency = adjacency_of(graph, device, self.weight_unit)
         structure = None if self.structure is None else self.structure.of(graph, adjacency)
@@ -164,12 +182,18 @@ class Inputs:
     @classmethod
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
         beside = {name.removeprefix(_STRUCTURE): tensors[name] for name in tensors if name.startswith(_STRUCTURE)}
-        kind = StructuralCodes if "codes" in tensors else ScaledFeatures
-        unlearned = DegreeFeatures() if facts.get("degrees") else NoFeatures()
-        nodes = kind.restore(facts, tensors) if len(tensors) > len(beside) else unlearned
+        nodes: NodeInput = DegreeFeatures() if facts.get("degrees") else NoFeatures()
+        if "scale" in tensors:
+            nodes = ScaledFeatures.restore(facts, tensors)
+        elif "codes" in tensors:
+            nodes = StructuralCodes.restore(facts, tensors)
         return cls(
             nodes, facts["weight_unit"], facts["directed"], StructuralCodes.restore(facts, beside) if beside else None
         )
+
+
+def mean_weight(graph: Graph) -> float | None:
+    return None if graph.weights is None or not graph.num_edges else float(graph.weights.mean(dtype=np.float64))
 
 
 def adjacency_of(graph: Graph, device: torch.device, weight_unit: float | None = None) -> Adjacency:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, fields
 from functools import cache
+from inspect import get_annotations
 from os import PathLike
 from typing import Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
 
@@ -26,6 +27,9 @@ Ability = Literal[
 ]
 Speciality = Literal["", "directed", "several views", "typed", "bipartite", "many graphs"]
 
+# A model that scores rows or nodes keeps up to so many `training_scores_`, whose quantiles are its thresholds.
+MOST_TRAINING_SCORES = 10_000
+
 CATALOGUE: dict[str, type["Model"]] = {}
 
 
@@ -48,7 +52,13 @@ class Model:
     device: Device = "auto"
 
     def __init_subclass__(cls) -> None:
+        # A dataclass takes its first base's inherited defaults over a later base's own. Declared anew for the
+        # moment, each is looked up as any attribute is.
+        own = get_annotations(cls)
+        bases = [base for base in reversed(cls.__bases__) if issubclass(base, Model)]
+        cls.__annotations__ = {field.name: Any for base in bases for field in fields(base)} | own
         dataclass(cls, kw_only=True, eq=False, repr=False)
+        cls.__annotations__ = own
         if "name" in vars(cls):
             CATALOGUE[cls.name] = cls
 
@@ -133,8 +143,12 @@ class Model:
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """All that was learned: facts that JSON can hold, and tensors."""
+        import torch
+
         facts, inputs = self.inputs_.state()
         tensors = {"inputs": inputs, "network": self.network_.state_dict()}
+        if hasattr(self, "training_scores_"):
+            tensors["training"] = {"factors": torch.tensor(self.training_scores_)}
         return {"inputs": facts, "history": asdict(self.history_)}, tensors
 
     def restore(self, facts: dict[str, Any], tensors: dict[str, Any]) -> None:
@@ -143,6 +157,8 @@ class Model:
         with training.seeded(self.seed, training.pick_device("cpu")):
             self.network_ = self.build(self.inputs_).eval()
         self.network_.restore(tensors["network"])
+        if "training" in tensors:
+            self.training_scores_ = tensors["training"]["factors"].numpy()
         self.history_ = training.History(**facts["history"])
 
     def _restore_inputs(self, facts: dict[str, Any], tensors: dict[str, Any]) -> Any:

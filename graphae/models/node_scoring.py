@@ -6,19 +6,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 from graphae import data, nn
 from graphae.models.graph_model import GraphModel
+from graphae.models.model import MOST_TRAINING_SCORES
 
 if TYPE_CHECKING:
     import numpy as np
     from torch import Tensor
-
-_MOST_NODES_FOR_QUANTILES = 10_000
 
 
 class NodeScoringModel(GraphModel):
     """A node's score is a sum with a part for each of the network's objectives, which are all `nn.Sign`s.
 
     Attributes:
-        training_parts_: The `score_parts` of the training nodes, or of 10,000 of them at even steps of their score.
+        training_scores_: The `score_parts` of the training nodes, or of 10,000 of them at even steps of their score.
     """
 
     abilities = GraphModel.abilities | {"scores nodes"}
@@ -30,8 +29,8 @@ class NodeScoringModel(GraphModel):
     def fit_score_parts(self, graph: Any, validation: data.HeldOut | None = None) -> np.ndarray:
         graph = data.as_graph(graph)
         parts = super().fit(graph, validation).score_parts(graph)
-        step = -(-len(parts) // _MOST_NODES_FOR_QUANTILES)
-        self.training_parts_ = parts[(-parts.sum(1)).argsort(kind="stable")[::step]]
+        step = -(-len(parts) // MOST_TRAINING_SCORES)
+        self.training_scores_ = parts[(-parts.sum(1)).argsort(kind="stable")[::step]]
         return parts
 
     @property
@@ -43,20 +42,13 @@ class NodeScoringModel(GraphModel):
         """A float32 row per node and a column per sign. A row's sum is the node's score; higher is stranger."""
         import torch
 
-        self._require_fitted()
-        graph = self._usable(data.as_graph(graph))
+        graph = self._as_fitted(graph)
         with torch.no_grad():
             return self._finite(self._parts(graph)).cpu().numpy()
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        import torch
-
-        facts, tensors = super().state()
-        return facts, tensors | {"training": {"parts": torch.tensor(self.training_parts_)}}
-
-    def restore(self, facts: dict[str, Any], tensors: dict[str, Any]) -> None:
-        self.training_parts_ = tensors["training"]["parts"].numpy()
-        super().restore(facts, tensors)
+    @property
+    def training_parts_(self) -> np.ndarray:
+        return self.training_scores_
 
     def _parts(self, graph: data.Graph) -> Tensor:
         return self._sign_values(self.network_(self._batch(graph)))

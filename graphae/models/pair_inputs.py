@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from torch import Tensor
 
 from graphae.data.graph import Graph
@@ -52,15 +51,14 @@ class PairInputs(Inputs):
 
     def view(self, graph: Graph, seeds: np.ndarray, content: NodeContent | None) -> PairView:
         sides = self._sides(graph)
-        graph = graph if self.directed else graph.undirected()
         if self.link_type is not None and self.link_type not in graph.edge_type_names:
             raise InputError(
                 f"the model was fitted for {self.link_type!r} links, and {graph.name} has none; "
                 "name the column of the types with --edge-type, or fit a new model"
             )
-        layers = [PairView(self._weights(_layer(graph, names)), self.directed, seeds, sides) for names in self.context]
+        layers = [PairView(self.weights(_layer(graph, names)), self.directed, seeds, sides) for names in self.context]
         links = graph if self.link_type is None else _layer(graph, (self.link_type,))
-        return PairView(self._weights(links), self.directed, seeds, sides, content, layers, self.link_type is not None)
+        return PairView(self.weights(links), self.directed, seeds, sides, content, layers, self.link_type is not None)
 
     def require_asked(self, graph: Graph) -> None:
         """Refuse to score links of another type than was learned."""
@@ -94,10 +92,6 @@ class PairInputs(Inputs):
             context=tuple(map(tuple, facts.get("context", ()))),
             blank_types=tuple(facts.get("blank_types", ())),
         )
-
-    def _weights(self, graph: Graph) -> sparse.csr_array:
-        unit = self.weight_unit
-        return graph.adjacency.sign() if unit is None or graph.weights is None else graph.adjacency / unit
 
     def _sides(self, graph: Graph) -> np.ndarray:
         ends = set(graph.edge_type_ends.get(self.link_type or "", ()))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from graphae import data, models, nn, training
@@ -11,7 +12,7 @@ from graphae.models import settings
 from graphae.models.row_model import RowModel
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
     import numpy as np
     from torch import Tensor
@@ -43,7 +44,8 @@ class RowAutoencoder(RowModel):
 
     def _train(self, network: nn.Autoencoder, samples: training.Samples, rng: np.random.Generator) -> training.History:
         """One run of the loop."""
-        samples, validate = self._hold_out(network, samples, rng)
+        held_out = samples.held_out
+        validate = None if held_out is None else lambda: -training.mean_loss(network, held_out)
         passes = math.ceil(self.steps / math.ceil(len(samples) / self.batch_size))
         epochs = self.epochs or min(passes, MOST_DEFAULT_EPOCHS)
         patience = self.patience if validate else None
@@ -56,17 +58,14 @@ class RowAutoencoder(RowModel):
     def _decay(self) -> float:
         return self.weight_decay
 
-    def _hold_out(
-        self, network: nn.Autoencoder, samples: training.Samples, rng: np.random.Generator
-    ) -> tuple[training.Samples, Callable[[], float] | None]:
+    def _hold_out(self, samples: training.Samples, rng: np.random.Generator) -> training.Samples:
         if self.patience is None:
-            return samples, None
+            return samples
         if (count := int(VALIDATION_SHARE * len(samples))) < FEWEST_VALIDATION_ROWS:
             note(f"{self.name}: {len(samples)} rows are too few to hold some out, so training runs to the last epoch")
-            return samples, None
+            return samples
         order = rng.permutation(len(samples))
-        held_out = samples.take(order[:count])
-        return samples.take(order[count:]), lambda: -training.mean_loss(network, held_out)
+        return replace(samples.take(order[count:]), held_out=samples.take(order[:count]))
 
 
 class CellAutoencoder(RowAutoencoder):
@@ -83,7 +82,8 @@ class CellAutoencoder(RowAutoencoder):
 
     def _learn(self, samples: training.Samples, rng: np.random.Generator) -> training.History:
         unscaled = self.loss == "bce" and self.scaling == "none"
-        if unscaled and any(((batch.dense < 0) | (batch.dense > 1)).any() for batch in samples.blocks()):
+        blocks = (batch for part in (samples, samples.held_out) if part for batch in part.blocks())
+        if unscaled and any(((batch.dense < 0) | (batch.dense > 1)).any() for batch in blocks):
             raise InputError(f"{self.name}: loss='bce' needs cells from 0 to 1; set scaling to 'range'")
         return super()._learn(samples, rng)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from graphae import data, models, nn, ops, training
 from graphae.messages import InputError, note
 from graphae.models import settings
-from graphae.models.model import Ability
+from graphae.models.model import MOST_TRAINING_SCORES, Ability
 from graphae.models.scikit import Transformer
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 # A missing cell starts at the mean, and takes its own reconstruction this many times.
 _FILLING_ROUNDS = 5
-_MOST_ROWS_FOR_QUANTILES = 10_000
 _MOST_ROWS_COMPARED = 5_000
 
 
@@ -31,7 +30,7 @@ class RowModel(Transformer):
         inputs_: How rows become the network's input.
         network_: The torch module.
         history_: The loss and the validation score of each epoch.
-        training_factors_: The outlier factors of the training rows, or of 10,000 of them.
+        training_scores_: The outlier factors of the training rows, or of 10,000 of them; also `training_factors_`.
     """
 
     kind = "table"
@@ -54,9 +53,9 @@ class RowModel(Transformer):
         cells, labels = self._cells(rows), self._learn_labels(rows, y)
         with training.fitting(self.name, self.get_params(), [cells, labels], device) as rng:
             self.network_ = self.build(self.inputs_).to(device)
-            history = self._learn(self._samples(cells).labelled(labels), rng)
+            history = self._learn(self._hold_out(self._samples(cells).labelled(labels), rng), rng)
         self.network_.eval()
-        self.training_factors_ = self._training_factors(cells)
+        self.training_scores_ = self._training_factors(cells)
         self.history_ = history
         return self
 
@@ -143,15 +142,9 @@ class RowModel(Transformer):
             raise AttributeError("the model was fitted on an array, whose columns have no names")
         return np.array(list(self.inputs_.encoding.became), object)
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        import torch
-
-        facts, tensors = super().state()
-        return facts, tensors | {"training": {"factors": torch.tensor(self.training_factors_)}}
-
-    def restore(self, facts: dict[str, Any], tensors: dict[str, Any]) -> None:
-        self.training_factors_ = tensors["training"]["factors"].numpy()
-        super().restore(facts, tensors)
+    @property
+    def training_factors_(self) -> np.ndarray:
+        return self.training_scores_
 
     def _restore_inputs(self, facts: dict[str, Any], tensors: dict[str, Any]) -> models.RowInputs:
         return models.RowInputs.restore(facts, tensors)
@@ -162,6 +155,10 @@ class RowModel(Transformer):
     def _learn_labels(self, rows: data.Rows, y: Any) -> np.ndarray | None:
         """A class number per row, or -1. An unsupervised model looks at none."""
         return None
+
+    def _hold_out(self, samples: training.Samples, rng: np.random.Generator) -> training.Samples:
+        """The rows to learn from, with those to validate on as their `held_out`."""
+        return samples
 
     def _learn(self, samples: training.Samples, rng: np.random.Generator) -> training.History:
         raise NotImplementedError
@@ -225,5 +222,5 @@ class RowModel(Transformer):
 
         if not self.can("reconstructs"):
             return np.empty(0, np.float32)
-        samples = self._samples(cells).at_most(_MOST_ROWS_FOR_QUANTILES)
+        samples = self._samples(cells).at_most(MOST_TRAINING_SCORES)
         return self._collect(samples, lambda batch: self._known_scores(batch).flatten(1).nanmean(1).nan_to_num())

@@ -12,7 +12,7 @@ from torch import Tensor
 from graphae.data.graph import Graph
 from graphae.messages import InputError
 from graphae.models.blends import Shares, blend, describe_shares
-from graphae.models.inputs import Inputs, adjacency_of
+from graphae.models.inputs import Inputs, adjacency_of, mean_weight
 from graphae.nn.autoencoder import Batch
 from graphae.ops.adjacency import Adjacency
 
@@ -81,10 +81,8 @@ class ViewInputs(TypedInputs):
 
     def _adjacency(self, view: Graph, device: torch.device) -> Adjacency:
         two_sided, view = view.has_two_sides, view if view.link_type is None else view.view(view.link_type)
-        view = view if self.directed else view.undirected()
         if two_sided and not view.directed and view.node_types is not None:
             # Alphabetically, since the order of a file's columns must not change which end is which.
             ranks = pd.factorize(view.node_types, sort=True)[0][view.edges]
             view = replace(view, edges=np.where(ranks[:, :1] > ranks[:, 1:], view.edges[:, ::-1], view.edges))
-        unit = float(view.weights.mean()) if view.weights is not None and view.num_edges else None
-        return replace(adjacency_of(view, device, unit if self.weighted else None), bipartite=two_sided)
+        return replace(adjacency_of(view, device, mean_weight(view) if self.weighted else None), bipartite=two_sided)

@@ -32,7 +32,7 @@ class ViewModel(GraphModel):
 
     def scorer(self, graph: Any) -> nn.PairScorer:
         """Scores for links of the graph's `link_type` or, without one, of any type."""
-        graph = self._usable(data.as_graph(graph))
+        graph = self._as_fitted(graph)
         return nn.CodeScorer(self._encode(graph), self._decoder_for(graph))
 
     def _shares(self, graph: data.Graph, device: torch.device) -> dict[str, float] | None:

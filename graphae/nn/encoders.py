@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import TypeGuard
 
 import torch
 from torch import Tensor, nn
@@ -27,6 +28,7 @@ def graph_layers(
     attention_dropout: float = 0.0,
     weighted: bool = False,
     attention: type[SparseGATConv] = SparseGATConv,
+    convolution: Callable[[int, int], nn.Module] = SparseGCNConv,
 ) -> list[nn.Module]:
     """Layers from `widths[0]` to `widths[-1]`. "linear" is one GCN layer, which skips the widths between."""
 
@@ -35,9 +37,9 @@ def graph_layers(
         return attention(before, after // even_heads, even_heads, attention_dropout, 1 if weighted else None)
 
     if kind == "linear":
-        return [SparseGCNConv(widths[0], widths[-1])]
+        return [convolution(widths[0], widths[-1])]
     kinds: dict[str, Callable[[int, int], nn.Module]] = {
-        "gcn": SparseGCNConv,
+        "gcn": convolution,
         "gat": attend,
         "sage": SAGEConv,
         "gin": GINConv,
@@ -155,6 +157,12 @@ class ModuleEncoder(nn.Module):
         for _ in range(self.hops):
             adjacency = adjacency.inner
         return self.head((torch.cat(out, dim=1) if isinstance(out, tuple) else out)[: adjacency.num_nodes])
+
+
+def is_layered(encoder: nn.Module) -> TypeGuard[LayeredEncoder]:
+    """Whether all of it can be run a layer at a time, which a PyG module inside it cannot."""
+    has_module = any(isinstance(part, ModuleEncoder) for part in encoder.modules())
+    return isinstance(encoder, LayeredEncoder) and not has_module
 
 
 def _store_by_column(layer: nn.Module) -> None:

@@ -22,6 +22,7 @@ from graphae.ops.overlap import entries_at
 from graphae.ops.pairs import Pairs
 from graphae.ops.sampling import EdgeSet, NonEdges
 from graphae.ops.sparse_rows import selected, with_values
+from graphae.training.processes import share_of
 
 _ENOUGH_POSITIVES = 50_000
 _NEGATIVES_PER_POSITIVE = 3
@@ -100,7 +101,7 @@ class Folds:
 
     def epochs(self) -> Iterator[Iterator[PairBatch]]:
         """Epochs of a fixed number of steps, each on as many positives as negatives."""
-        size = int(np.clip(len(self.positives.descriptions) // _STEPS_PER_EPOCH, *_BATCH_SIZES))
+        size = share_of(int(np.clip(len(self.positives.descriptions) // _STEPS_PER_EPOCH, *_BATCH_SIZES)))
         device = self.positives.descriptions.device
         pairs = Pairs(torch.arange(4 * size, device=device).view(-1, 2).T, 4 * size)
 

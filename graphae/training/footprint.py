@@ -9,7 +9,9 @@ from operator import mul
 from torch import nn
 
 from graphae.nn.autoencoder import Autoencoder
-from graphae.nn.encoders import LayeredEncoder
+from graphae.nn.encoders import is_layered
+from graphae.ops.csr import Csr
+from graphae.ops.features import Features
 
 _BYTES_PER_EDGE = 240
 _BYTES_PER_EDGE_AND_HEAD = 330
@@ -53,11 +55,18 @@ class Footprint:
         )
         heads = sum({getattr(part, "heads", 0) for part in self.network.modules()})
         # PyG's own layers make a message per edge.
-        messages = 0 if isinstance(self.network.encoder, LayeredEncoder) else 2 * self.widest
+        messages = 0 if is_layered(self.network.encoder) else 2 * self.widest
         per_edge = (
             _BYTES_PER_EDGE + _BYTES_PER_EDGE_AND_HEAD * heads + _BYTES_PER_ACTIVATION * (2 * per_pair + messages)
         )
         return _BYTES_PER_ACTIVATION * (self.nodes * per_node + self.filled) + self.edges * per_edge
+
+    def multiplications(self, x: Features, dim: int) -> int:
+        """Roughly, in a forward pass: each weight meets each node, but sparse features' zeros meet none."""
+        count = self.nodes * sum(weight.numel() for weight in self.network.parameters()) + self.edges * dim**2
+        if isinstance(x, Csr) and is_layered(self.network.encoder):
+            count -= (self.nodes * self.width - len(x.values)) * len(_matrices(self.network.encoder)[0])
+        return count
 
     def batch_size(self, fanouts: Sequence[int], seeds_each: int) -> int:
         """A power of two whose neighbourhoods take a gigabyte or two at most, whatever the machine."""

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from graphae.messages import progress
 from graphae.nn.autoencoder import Autoencoder, Batch
-from graphae.nn.encoders import LayeredEncoder
+from graphae.nn.encoders import is_layered
 from graphae.nn.scorers import PairScorer
 from graphae.ops.features import Matrix
 from graphae.ops.neighbourhoods import NeighbourSampler
@@ -78,7 +78,7 @@ class SampledGraph:
     @torch.no_grad()
     def encode(self, network: Autoencoder, widest: int) -> Tensor:
         """Every node's code, on the CPU: exact if the encoder can run a layer at a time, else as in training."""
-        if not isinstance(network.encoder, LayeredEncoder):
+        if not is_layered(network.encoder):
             batches = np.array_split(np.arange(self.num_nodes), math.ceil(self.num_nodes / self.sampling.size))
             return self._gather(batches, lambda seeds: network.encode(self.around(seeds))[: len(seeds)], "encoding")
         encoder, features = network.encoder, self.features

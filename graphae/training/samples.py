@@ -27,12 +27,14 @@ class Samples:
     Attributes:
         offset: For sparse rows, which stay sparse until they are in a batch: what to subtract then.
         labels: A class number per row, or -1.
+        held_out: Other rows, to validate on.
     """
 
     x: Matrix
     has_gaps: bool = False
     offset: Tensor | None = None
     labels: Tensor | None = None
+    held_out: "Samples | None" = None
 
     @classmethod
     def of(cls, scaled: Any, device: torch.device) -> Self:
@@ -70,6 +72,11 @@ class Samples:
     def map(self, compute: Callable[[Batch], Tensor]) -> np.ndarray:
         """The results for all blocks, joined."""
         return np.concatenate([compute(batch).cpu().numpy() for batch in self.blocks()])
+
+    def mapped(self, compute: Callable[[Batch], Tensor]) -> Self:
+        """The results as the rows of a next stage, for which the same ones are held out."""
+        held_out = None if self.held_out is None else self.held_out.mapped(compute)
+        return replace(self.of(self.map(compute), self.device), held_out=held_out)
 
     def whole(self) -> Tensor:
         return self.batch(np.arange(len(self))).dense

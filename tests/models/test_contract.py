@@ -80,6 +80,23 @@ def test_places_a_new_node_among_its_neighbours_in_any_row_order(name, kind):
     assert np.linalg.norm(after[:0:-1] - before) < 0.25 * np.linalg.norm(before)
 
 
+def test_encodes_in_batches_as_it_does_whole(name, tmp_path, monkeypatch):
+    graph, model = GRAPHS["features"], fitted(name, "features")
+    if "batch_size" not in model.get_params():
+        pytest.skip("never in batches")
+    monkeypatch.setattr("graphae.training.sampled._NUMBERS_PER_BLOCK", 10_000)
+    model.save(tmp_path / "model.graphae")
+    batched = ga.load_model(tmp_path / "model.graphae", batch_size=8, fanout=2)
+    np.testing.assert_allclose(batched.transform(graph), model.transform(graph), rtol=1e-3, atol=1e-4)
+
+
+def test_ignores_direction_once_fitted_without(name):
+    graph, model = GRAPHS["features"], fitted(name, "features")
+    directed = replace(graph, directed=True)
+    np.testing.assert_array_equal(model.transform(directed), model.transform(graph))
+    np.testing.assert_array_equal(model.scorer(directed).score(graph.edges), model.scorer(graph).score(graph.edges))
+
+
 def test_separates_two_cliques_without_features(name):
     codes = brief(name).fit_transform(two_cliques())
     distances = np.linalg.norm(codes[:, None] - codes, axis=2)

@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
+import torch_geometric.nn as pyg
 from toy_graphs import brief, communities
 
 import graphae as ga
@@ -25,10 +26,25 @@ def test_each_part_of_poolgaes_code_sees_one_hop_further():
 @pytest.mark.parametrize("name", ["poolgae", "msvgae"])
 @pytest.mark.parametrize("dim", [1, 10])
 def test_the_code_is_dim_wide_in_sampled_batches_too(name, dim):
-    model = ga.make_model(name, dim=dim, epochs=1, batch_size=100, epoch_steps=2, fanout=1000).fit(GRAPH)
+    model = ga.make_model(name, dim=dim, epochs=1, batch_size=100, epoch_steps=2, fanout=2).fit(GRAPH)
     whole = model.network_.encode(model.inputs_.batch(GRAPH, CPU))
     assert whole.shape[1] == dim
     np.testing.assert_allclose(model.transform(GRAPH), whole, rtol=1e-3, atol=1e-4)
+
+
+def test_msvgae_of_pyg_modules_is_encoded_from_samples():
+    model = brief("msvgae", 1, encoder=pyg.GraphSAGE(90, 8, 2), batch_size=100, epoch_steps=1, fanout=1000).fit(GRAPH)
+    whole = model.network_.encode(model.inputs_.batch(GRAPH, CPU))
+    np.testing.assert_allclose(model.transform(GRAPH), whole, rtol=1e-3, atol=1e-4)
+
+
+def test_poolgaes_file_keeps_the_degrees_beside_the_features(tmp_path):
+    graphs = ga.as_graph([nx.cycle_graph(5), nx.star_graph(4)])
+    graphs = replace(graphs, features=np.random.default_rng(0).normal(size=(10, 3)).astype("f4"))
+    model = brief("poolgae", 2).fit(graphs)
+    model.save(tmp_path / "m.graphae")
+    assert model.inputs_.width > 3
+    np.testing.assert_array_equal(ga.load_model(tmp_path / "m.graphae").transform(graphs), model.transform(graphs))
 
 
 def test_graphmae_takes_the_papers_encoder_for_small_graphs_and_keeps_it(tmp_path):

@@ -9,6 +9,7 @@ import torch_geometric.nn as pyg
 from toy_graphs import brief, communities
 
 import graphae as ga
+from graphae.models.recipes.generative import Generative
 
 GRAPH, PLAIN = communities(20), communities(20, features=False)
 SMALL_GRAPHS = ga.as_graph([nx.cycle_graph(5), nx.star_graph(4), nx.wheel_graph(6)])
@@ -75,3 +76,17 @@ def test_only_a_model_whose_clusters_are_open_is_told_k():
     assert ga.One2Multi().for_clusters(4).clusters == 4
     for model in (ga.One2Multi(clusters=2), brief("one2multi", 2, sharpening_epochs=1).fit(GRAPH), ga.GAE()):
         assert model.for_clusters(4) is model
+
+
+def test_a_mixin_listed_first_leaves_the_other_bases_defaults():
+    class Mixed(Generative, ga.Conv):
+        pass
+
+    assert (Mixed().batch_size, Mixed.schema()().batch_size) == (ga.Conv().batch_size,) * 2
+    assert Mixed().batch_size != Generative().batch_size
+    assert (ga.LSRAE().hidden, ga.LSRAE().dim) == (ga.Sparse().hidden, ga.Sparse().dim)
+
+
+def test_only_models_that_read_features_have_a_scaling_of_them():
+    for entry in ga.list_models():
+        assert entry["kind"] != "graph" or ("scaling" in entry["settings"]) == ("features" in entry["abilities"])

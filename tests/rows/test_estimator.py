@@ -94,6 +94,16 @@ def test_patience_stops_on_held_out_rows():
     assert len(history.validation) == history.best_epoch + 3 < 100
 
 
+@pytest.mark.parametrize("name", ["ae", "stacked"])
+def test_no_stage_learns_from_the_held_out_rows(name):
+    rows = np.random.default_rng(0).normal(size=(120, 9))
+    altered = rows.copy()
+    altered[np.random.default_rng(0).permutation(120)[:12]] *= 3
+    first, second = (small(name, 1, patience=1, scaling="none").fit(given) for given in (rows, altered))
+    assert first.history_.validation != second.history_.validation
+    np.testing.assert_array_equal(first.transform(rows), second.transform(rows))
+
+
 @pytest.mark.parametrize(
     ("model", "x", "said"),
     [

@@ -15,6 +15,7 @@ from toy_graphs import brief, communities, random_graph
 
 import graphae as ga
 from graphae.cli import main
+from graphae.training import folds, processes
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
 LOOPBACK = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
@@ -83,6 +84,14 @@ def test_the_processes_stay_in_step_while_drawing_apart(name, results):
 def test_the_processes_share_small_graphs_and_end_alike(results):
     first, second = (load_file(results / f"by-graphs-{rank}") for rank in range(2))
     torch.testing.assert_close(first, second, rtol=0, atol=0)
+
+
+def test_each_process_draws_its_share_of_pairgaes_batch(monkeypatch):
+    examples = folds.Examples(torch.zeros(500, 3), torch.zeros(500, 2, 4), torch.zeros(500))
+    dealt = folds.Folds(examples, examples, torch.arange(3), 0.0)
+    alone = len(next(next(dealt.epochs())).positives)
+    monkeypatch.setattr(processes, "place", lambda: processes.Place(1, 4, 4))
+    assert len(next(next(dealt.epochs())).positives) == alone // 4
 
 
 def test_all_refuse_when_their_graphs_differ(results):

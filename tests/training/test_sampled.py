@@ -127,6 +127,15 @@ def test_memory_decides_and_the_choice_is_said(monkeypatch, capsys):
     assert "whole graph" in said[0]
 
 
+def test_dominant_refuses_before_training_what_it_could_not_score(monkeypatch):
+    monkeypatch.setattr(batching, "_NEGLIGIBLE_BYTES", 0)
+    monkeypatch.setattr(memory, "container_limits", lambda: [10**5])
+    assert brief("dominant", 1, batch_size="full").fit(communities()).is_fitted
+    monkeypatch.setattr("graphae.training.train", lambda *_: pytest.fail("trained"))
+    with pytest.raises(ga.InputError, match="scores nodes on the whole graph"):
+        brief("dominant", 1, batch_size=16).fit(communities())
+
+
 @pytest.mark.parametrize(
     ("membership", "files"),
     [

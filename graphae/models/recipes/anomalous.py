@@ -44,6 +44,11 @@ class DOMINANT(NodeScoringModel, GraphAutoencoder):
             objectives=[of_input(self.alpha), nn.AdjacencyRowDistance(1 - self.alpha)],
         )
 
+    def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
+        # Every fit ends by scoring the nodes, which is too late to run out of memory.
+        self._batching(graph).require_whole_pass("scores nodes")
+        return super()._learn(graph, validation, rng)
+
 
 class OddGAE(NodeScoringModel):
     """Finds strange nodes: each is rebuilt from its neighbours, and compared with its peers in several ways."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, WrapValidator
@@ -165,10 +166,7 @@ class PoolGAE(GraphMAE):
         return nn.EveryDepth(nn.GraphEncoder(layers, self.activation, self.dropout, activate_code), shares), self.dim
 
     def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
-        return self._widened(super()._learn_inputs(graph, device))
-
-    def _restore_inputs(self, facts: dict[str, Any], tensors: dict[str, Any]) -> models.Inputs:
-        return self._widened(super()._restore_inputs(facts, tensors))
-
-    def _widened(self, inputs: models.Inputs) -> models.Inputs:
-        return models.with_degrees(inputs) if self.of_many_graphs_ and isinstance(self.encoder, str) else inputs
+        inputs = super()._learn_inputs(graph, device)
+        if self.of_many_graphs_ and isinstance(self.encoder, str) and isinstance(inputs.nodes, models.ScaledFeatures):
+            return replace(inputs, nodes=replace(inputs.nodes, degrees=True))
+        return inputs

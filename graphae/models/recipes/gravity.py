@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
@@ -13,7 +12,6 @@ from graphae.models import settings
 from graphae.models.graph_autoencoder import GraphAutoencoder
 
 if TYPE_CHECKING:
-    from torch import Tensor
     from torch.nn import Module
 
 
@@ -36,17 +34,10 @@ class GravityAutoencoder(GraphAutoencoder):
         settings.Between(0, 3),
     ] = 1.5
 
-    def outward_encoder(self, inputs: models.Inputs, outputs: int = 1) -> Module:
-        """The settings' encoder, with the paper's normalisation in place of GCN's."""
-        encoder, dim = self.graph_encoder(inputs, outputs)
-        if not isinstance(encoder, nn.GraphEncoder):
-            return encoder
-        layers = list(encoder.layers)
-        if self.encoder in ("gcn", "linear"):
-            widths = [inputs.width, *self.hidden[: len(layers) - 1], outputs * dim]
-            layers = [nn.MeanConv(*ends) for ends in pairwise(widths)]
-        layers[-1] = nn.MassOfLinks(layers[-1], dim - 1)
-        return nn.GraphEncoder(layers, self.activation, self.dropout)
+    def graph_layers(self, inputs: models.Inputs, widths: list[int], **options: Any) -> list[Module]:
+        """With the paper's normalisation in place of GCN's."""
+        *layers, last = super().graph_layers(inputs, widths, convolution=nn.MeanConv, **options)
+        return [*layers, nn.MassOfLinks(last, self.dim - 1)]
 
     def unused_settings(self, subject: data.Graph) -> set[str]:
         return super().unused_settings(subject) | (set() if subject.directed else {"reversed_weight"})
@@ -62,10 +53,6 @@ class GravityAutoencoder(GraphAutoencoder):
     def _batching(self, graph: data.Graph) -> models.Batching:
         return models.OutwardBatching(self, graph, super()._batching(graph).device)
 
-    def _encode(self, graph: data.Graph) -> Tensor:
-        self._require_fitted()
-        return super()._encode(graph if self.inputs_.directed else data.as_graph(graph).undirected())
-
 
 class GravityGAE(GravityAutoencoder):
     """GAE for directed links: a node is drawn to those that are near it and have a large mass."""
@@ -74,7 +61,7 @@ class GravityGAE(GravityAutoencoder):
 
     def build(self, inputs: models.Inputs) -> nn.Autoencoder:
         return nn.Autoencoder(
-            encoder=self.outward_encoder(inputs),
+            encoder=self.graph_encoder(inputs)[0],
             decoders={"edges": nn.GravityDecoder(self.falloff, inputs.directed)},
             objectives=self.edge_objectives(inputs),
         )
@@ -89,7 +76,7 @@ class GravityVGAE(GravityAutoencoder):
 
     def build(self, inputs: models.Inputs) -> nn.Autoencoder:
         return nn.Autoencoder(
-            encoder=self.outward_encoder(inputs, outputs=2),
+            encoder=self.graph_encoder(inputs, outputs=2)[0],
             latent=nn.GaussianLatent(),
             decoders={"edges": nn.GravityDecoder(self.falloff, inputs.directed)},
             objectives=[*self.edge_objectives(inputs), nn.NodeKLDivergence()],

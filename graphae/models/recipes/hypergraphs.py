@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from graphae import data, models, nn, ops, training
+from graphae import data, models, nn, training
 from graphae.models import settings
 from graphae.models.view_model import ViewModel
 
@@ -45,11 +45,7 @@ class HeteHGVAE(ViewModel):
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         whole, decoder = self._batch(graph), self._decoder_for(graph)
-
-        def validate() -> float:
-            assert validation is not None
-            return ops.auc(*validation.scored_by(nn.CodeScorer(self._codes(whole), decoder).score))
-
+        validate = self._validator(validation, lambda: nn.CodeScorer(self._codes(whole), decoder))
         plan = training.Plan(self.epochs, self.lr, weight_decay=self.weight_decay, patience=self.patience)
         batches = self._view_batches(graph, whole, rng, hide=self.mask_rate)
-        return training.train(self.network_, batches, plan, None if validation is None else validate)
+        return training.train(self.network_, batches, plan, validate)

@@ -58,7 +58,6 @@ class ConvVAE(Generative, Conv):
     name = "conv-vae"
     paper = "Kingma and Welling (2014), Auto-Encoding Variational Bayes"
 
-    batch_size: settings.BatchSize = 64
     beta: settings.Beta = 1.0
 
     def build(self, inputs: models.RowInputs) -> nn.Autoencoder:

@@ -60,8 +60,7 @@ class PairGAE(GraphModel):
         return super().unused_settings(subject) | (set() if subject.directed else {"reversed_share"})
 
     def scorer(self, graph: Any) -> nn.PairScorer:
-        self._require_fitted()
-        graph = data.as_graph(graph)
+        graph = self._as_fitted(graph)
         self._inputs.require_asked(graph)
         view = self._viewer(graph)(graph)
         return nn.DescribedScorer(

@@ -93,7 +93,7 @@ class Stacked(TableAutoencoder):
             encoder = nn.DenseEncoder(up.only(depth), self.activation if depth < len(self.hidden) else "none")
             pair = self._with_options(encoder, nn.DenseDecoder(down.only(-1 - depth)), "mse" if depth else self.loss)
             self._train(pair.to(below.device), below, rng)
-            below = training.Samples.of(below.map(pair.encode), below.device)
+            below = below.mapped(pair.encode)
 
 
 class ClosedFormModel(RowModel):

@@ -44,6 +44,7 @@ class CDAE(NeuralRecommender):
     paper = "Wu et al. (2016), Collaborative Denoising Auto-Encoders for Top-N Recommender Systems"
     abilities = NeuralRecommender.abilities | {"features"}
 
+    scaling: settings.Scaling = "auto"  # type: ignore[misc]
     negatives: Annotated[
         settings.Positive,
         Field(description="The weight of the items that a user lacks, for each one that the user has."),

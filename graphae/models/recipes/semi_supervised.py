@@ -93,9 +93,6 @@ class LSRAE(SemiSupervised, Sparse):
     name = "lsrae"
     paper = "Chai et al. (2019)"
 
-    hidden: settings.Hidden = ()
-    dim: settings.RowDim = 64
-    lr: settings.LearningRate = 0.01
     weight_decay: settings.WeightDecay = 1e-5
 
     def build(self, inputs: models.RowInputs) -> nn.Autoencoder:
