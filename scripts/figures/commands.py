@@ -95,7 +95,8 @@ def _peer(command: Command, costs: dict[str, tuple[float, float]]) -> tuple[Coun
     seconds = Counter({"Start-up": start.seconds})
     for step in command.steps:
         seconds[_STEP_OF_VERB.get(step.split()[0], "Scoring")] += costs[step][0]
-    return seconds, max([start.gigabytes, *(costs[step][1] for step in command.steps)])
+    # Its writing comes after the steps of other commands, whose memory would count too.
+    return seconds, max([start.gigabytes, *(costs[step][1] for step in command.steps if "write" not in step)])
 
 
 @cache

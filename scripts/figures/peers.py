@@ -18,7 +18,7 @@ _TOP = 10
 _ROWS_PER_BLOCK = 256
 _ROWS_RANKED = 5_000
 _ROWS_TRAINED = 5_000
-_STEPS_TRAINED = 500_000  # times the edges
+_EDGES_TRAINED = 500_000
 
 costs: dict[str, tuple[float, float]] = {}
 
@@ -69,8 +69,8 @@ def graph() -> None:
 
     pairs = torch.from_numpy(edges)
     data = Tensors(torch.from_numpy(features.astype(np.float32).toarray()), torch.cat([pairs, pairs.flip(0)], 1), pairs)
-    steps = int(np.clip(_STEPS_TRAINED // len(lines), 3, 100))
-    with step("train a step", 1 / (steps + 0.5)):  # the half is its last encoding
+    steps = int(np.clip(_EDGES_TRAINED // len(lines), 3, 100))
+    with step("train a step", 1 / (steps + 0.5)):  # the half stands for its last encoding
         z = fit_edge_model(data, ga.GAE(**PAPER_GAE | {"epochs": steps}), tuned=False)
     with step("encode"):
         fit_edge_model(data, ga.GAE(**PAPER_GAE | {"epochs": 0}), tuned=False)
@@ -80,11 +80,8 @@ def graph() -> None:
 
 
 def _use_codes(z: Any, ids: np.ndarray, adjacency: Any, edges: np.ndarray) -> None:
-    import networkx as nx
-    import plotly.express as px
     import torch
     from sklearn.cluster import KMeans
-    from sklearn.decomposition import PCA
     from sklearn.metrics import average_precision_score, roc_auc_score, silhouette_score
 
     def best(rows: np.ndarray) -> Any:
@@ -114,6 +111,14 @@ def _use_codes(z: Any, ids: np.ndarray, adjacency: Any, edges: np.ndarray) -> No
         strangeness = np.bincount(edges.ravel(), np.tile(errors, 2), len(ids))
     with step("write scores"):
         pd.DataFrame({"id": ids, "score": strangeness, "flagged": strangeness > 1}).to_csv("peer.csv", index=False)
+    _export(z, ids, edges, clusters)
+
+
+def _export(z: Any, ids: np.ndarray, edges: np.ndarray, clusters: np.ndarray) -> None:
+    import networkx as nx
+    import plotly.express as px
+    from sklearn.decomposition import PCA
+
     vectors = np.random.default_rng(0).standard_normal((len(ids), 128), np.float32)
     with step("write vectors"):
         pd.DataFrame({"id": ids, "embedding": list(vectors)}).to_parquet("peer.parquet")
