@@ -20,7 +20,7 @@ _FIRST_SPREAD = 0.02
 _ROWS_PER_BLOCK = 4096
 
 
-class Factors(NamedTuple):
+class ScoreTable(NamedTuple):
     """The value of row i at target j is `rows[i] . table[places[j]]`."""
 
     rows: Matrix
@@ -99,7 +99,7 @@ class ColumnLayer(nn.Module):
 
 class RowDecoder(nn.Module, ABC):
     @abstractmethod
-    def factors(self, record: Pass, columns: Tensor, features: Matrix | None) -> Factors:
+    def factors(self, record: Pass, columns: Tensor, features: Matrix | None) -> ScoreTable:
         """The scores of the record's rows at targets with these columns (-1 if unknown) and features."""
 
 
@@ -114,10 +114,10 @@ class ColumnDecoder(RowDecoder):
         hidden = self.rest.activate(self.rest(record.code)) if self.rest.layers else record.code
         return Rebuilt(hidden, *self.last(sparse_rows(record.input).column_features))
 
-    def factors(self, record: Pass, columns: Tensor, features: Matrix | None) -> Factors:
+    def factors(self, record: Pass, columns: Tensor, features: Matrix | None) -> ScoreTable:
         weight, bias = self.last(features, columns)
         levels, ones = self.levels(record), torch.ones_like
-        return Factors(
+        return ScoreTable(
             torch.column_stack([record.reconstructions["rows"].hidden, ones(levels), levels]),
             torch.column_stack([weight, bias, ones(bias)]),
             torch.arange(len(columns), device=columns.device),
@@ -157,5 +157,5 @@ class RegressionDecoder(RowDecoder):
     def forward(self, record: Pass) -> None:
         """Nothing, since no objective asks."""
 
-    def factors(self, record: Pass, columns: Tensor, features: Matrix | None) -> Factors:
-        return Factors(sparse_rows(record.input).x, self.weight.T, columns)
+    def factors(self, record: Pass, columns: Tensor, features: Matrix | None) -> ScoreTable:
+        return ScoreTable(sparse_rows(record.input).x, self.weight.T, columns)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from graphae.nn.autoencoder import Pass
 from graphae.nn.perceptron import ACTIVATIONS, Perceptron
 from graphae.ops.dense import linear
-from graphae.ops.linear_maps import principal_axes
+from graphae.ops.spectral import principal_axes
 
 
 class DenseEncoder(nn.Module):

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from graphae.nn.autoencoder import Pass
 from graphae.nn.perceptron import ACTIVATIONS
-from graphae.ops.linear_maps import principal_axes
+from graphae.ops.spectral import principal_axes
 
 _MOST_AXES = 128
 # Added to each component's variance, as a share of their mean.

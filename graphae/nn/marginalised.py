@@ -11,7 +11,7 @@ from graphae.ops.dense import linear
 from graphae.ops.features import Matrix, row_norms, take_rows, to_dense
 from graphae.ops.kmeans import sample_rows
 from graphae.ops.linear_maps import marginalised_denoiser
-from graphae.ops.smoothing import spectrum
+from graphae.ops.spectral import spectrum
 
 _SAMPLE = 20_000
 

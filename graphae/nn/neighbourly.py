@@ -7,7 +7,7 @@ from graphae.nn.autoencoder import Pass
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.dense import linear
 from graphae.ops.features import Matrix, project, to_dense, unit_rows
-from graphae.ops.smoothing import leading_components
+from graphae.ops.spectral import leading_components
 
 _NODES_PER_COMPONENT = 10
 _USUAL_SHARE = 0.9

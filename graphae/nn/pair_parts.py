@@ -17,7 +17,7 @@ from graphae.ops.dense import dropout, linear
 from graphae.ops.features import Matrix
 from graphae.ops.losses import contrast
 from graphae.ops.pairs import Pairs
-from graphae.ops.smoothing import leading_components
+from graphae.ops.spectral import leading_components
 
 _PAIRS_PER_DESCRIPTION = 1 << 16
 _PAIRS_PER_DECODING = 1 << 12

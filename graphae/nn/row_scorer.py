@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphae.nn.column_decoders import Factors
+from graphae.nn.column_decoders import ScoreTable
 from graphae.nn.edge_decoders import InnerProductDecoder
 from graphae.ops.entries import chosen_dots
 from graphae.ops.features import project, take_rows
@@ -20,7 +20,7 @@ class RowScorer:
         factors: With a row and a place for every node of the graph.
     """
 
-    factors: Factors
+    factors: ScoreTable
     codes: Tensor
 
     exact_pairs = InnerProductDecoder.exact_pairs

@@ -11,7 +11,8 @@ from graphae.nn.perceptron import Perceptron
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.dense import linear
 from graphae.ops.features import Matrix, project
-from graphae.ops.smoothing import MOST_SMOOTHING, leading_components, neighbour_mixing, smooth, spectrum
+from graphae.ops.smoothing import MOST_SMOOTHING, neighbour_mixing, smooth
+from graphae.ops.spectral import leading_components, spectrum
 
 _COMPONENTS = 256
 # A constant beside the features, so that a unit row still tells how far along a direction its node lies.

@@ -11,7 +11,7 @@ from graphae.nn.autoencoder import Batch, Pass
 from graphae.nn.perceptron import ACTIVATIONS, Perceptron
 from graphae.ops.csr import Csr
 from graphae.ops.features import Matrix, drop, project, row_norms, take_rows, unit_rows
-from graphae.ops.spectral import principal_axes
+from graphae.ops.spectral import singular_vectors
 
 # Small, since a column that is seldom seen keeps much of its first weights.
 _FIRST_SPREAD = 0.05
@@ -107,7 +107,7 @@ class ProjectedRows(nn.Module):
         self.register_buffer("axes", torch.zeros(columns, dim))
 
     def learn(self, x: Csr) -> None:
-        axes = principal_axes(unit_rows(x.to(torch.device("cpu"))), self.axes.shape[1])
+        axes = singular_vectors(unit_rows(x.to(torch.device("cpu"))), self.axes.shape[1])
         self.axes[:, : axes.shape[1]] = axes
 
     def forward(self, record: Pass) -> Tensor:

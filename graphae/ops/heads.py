@@ -1,7 +1,5 @@
 """Heads turn any model's codes into k clusters, in time and memory linear in the rows."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -24,7 +22,8 @@ def kmeans_head(points: Tensor, k: int) -> Tensor:
 def mixture_head(points: Tensor, k: int) -> Tensor:
     """Gaussians that share one covariance, fitted by expectation-maximisation from k-means.
 
-    Should a component be left without rows, the k-means clusters stand.
+    Unlike scikit-learn's, it works in blocks and shrinks the covariance. Should a component be left without rows, the
+    k-means clusters stand.
     """
     start, rows = kmeans_head(points, k), sample_rows(len(points), max(_MIXTURE_SAMPLE, 10 * k))
     sample = points[rows].double()
@@ -68,10 +67,3 @@ def _landmark_links(points: Tensor, landmarks: Tensor) -> Csr:
     weights = (-(distances / distances.mean(1, keepdim=True).clamp(min=1e-6)).square()).softmax(1)
     rows = torch.arange(len(points)).repeat_interleave(count)
     return Csr.from_entries(rows, columns.flatten(), weights.flatten(), (len(points), len(landmarks)))
-
-
-HEADS: dict[str, Callable[[Tensor, int], Tensor]] = {
-    "kmeans": kmeans_head,
-    "mixture": mixture_head,
-    "spectral": spectral_head,
-}

@@ -7,19 +7,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from graphae.messages import InputError
+from graphae.ops.spectral import principal_axes
 
-_WIDEST_EXACT = 512
-_OVERSAMPLING = 16
 _COLUMNS_PER_BLOCK = 512
-
-
-def principal_axes(centred: Tensor, count: int) -> Tensor:
-    """The `count` leading axes, as rows, by random projection if the matrix is wide. Zeros stand for any it lacks."""
-    if centred.shape[1] <= _WIDEST_EXACT:
-        axes = torch.linalg.eigh(centred.double().T @ centred.double()).eigenvectors.flip(1).float()
-    else:
-        axes = torch.svd_lowrank(centred, min(count + _OVERSAMPLING, *centred.shape), niter=3)[2]
-    return F.pad(axes[:, :count], (0, max(0, count - axes.shape[1]))).T
 
 
 def marginalised_denoiser(x: Tensor, rate: float, ridge: float, target: Tensor | None = None) -> tuple[Tensor, Tensor]:

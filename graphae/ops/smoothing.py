@@ -11,7 +11,7 @@ from graphae.messages import progress
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.csr import Csr
 from graphae.ops.features import Matrix
-from graphae.ops.spectral import eigenpairs, principal_axes, whiten
+from graphae.ops.spectral import leading_components, whiten
 
 MOST_SMOOTHING = 0.9
 _HOPS = 12
@@ -70,22 +70,6 @@ class Likeness(NamedTuple):
         correlation, persistence = float(self.correlations[strongest]), float(self.persistences[strongest])
         strength = max(_PER_CORRELATION * abs(correlation), _PER_PERSISTENCE * persistence)
         return round(math.copysign(min(strength, MOST_SMOOTHING), correlation), 2)
-
-
-def leading_components(x: Matrix, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """`x @ axes - centre`, with columns of mean 0; the axes; and the centre."""
-    with torch.device(x.values.device if isinstance(x, Csr) else x.device):
-        axes = principal_axes(x, count)
-    components = x @ axes
-    # In float64, so that a constant feature leaves no rounding error to be mistaken for a direction.
-    centre = components.mean(0, dtype=torch.float64).float()
-    return components.sub_(centre), axes, centre
-
-
-def spectrum(symmetric: Tensor) -> tuple[Tensor, Tensor]:
-    """The magnitudes of all eigenvalues, largest first, and their vectors as columns."""
-    values, vectors = eigenpairs(symmetric.matmul, torch.eye(len(symmetric), device=symmetric.device), rounds=0)
-    return values.abs(), vectors
 
 
 def _mean_products_at_two_steps(x: Tensor, mixing: Csr) -> Tensor:

@@ -1,15 +1,19 @@
-"""Leading eigenvectors and principal axes, by subspace iteration."""
+"""Leading eigenvectors, singular vectors and principal axes."""
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from graphae.messages import progress
+from graphae.ops.csr import Csr
 from graphae.ops.dense import linear
 from graphae.ops.features import Matrix
 
 _ROUNDS = 4
+_WIDEST_EXACT = 512
+_OVERSAMPLING = 16
 
 
 def whiten(codes: Tensor) -> Tensor:
@@ -29,7 +33,32 @@ def eigenpairs(multiply: Callable[[Tensor], Tensor], start: Tensor, rounds: int 
     return values[order].float(), linear(basis, rotation[:, order].T.float())
 
 
-def principal_axes(x: Matrix, count: int) -> Tensor:
-    """The `count` leading right singular vectors of `x`, as columns."""
+def singular_vectors(x: Matrix, count: int) -> Tensor:
+    """The `count` leading right singular vectors of `x`, as columns. It is not centred, so it may be sparse."""
     start = torch.randn(x.shape[1], min(count + count // 8, x.shape[1]))
     return eigenpairs(lambda axes: x.T @ (x @ axes), whiten(start))[1][:, :count]
+
+
+def leading_components(x: Matrix, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """`x @ axes - centre`, with columns of mean 0; the axes; and the centre."""
+    with torch.device(x.values.device if isinstance(x, Csr) else x.device):
+        axes = singular_vectors(x, count)
+    components = x @ axes
+    # In float64, so that a constant feature leaves no rounding error to be mistaken for a direction.
+    centre = components.mean(0, dtype=torch.float64).float()
+    return components.sub_(centre), axes, centre
+
+
+def spectrum(symmetric: Tensor) -> tuple[Tensor, Tensor]:
+    """The magnitudes of all eigenvalues, largest first, and their vectors as columns."""
+    values, vectors = eigenpairs(symmetric.matmul, torch.eye(len(symmetric), device=symmetric.device), rounds=0)
+    return values.abs(), vectors
+
+
+def principal_axes(centred: Tensor, count: int) -> Tensor:
+    """The `count` leading axes, as rows, by random projection if the matrix is wide. Zeros stand for any it lacks."""
+    if centred.shape[1] <= _WIDEST_EXACT:
+        axes = torch.linalg.eigh(centred.double().T @ centred.double()).eigenvectors.flip(1).float()
+    else:
+        axes = torch.svd_lowrank(centred, min(count + _OVERSAMPLING, *centred.shape), niter=3)[2]
+    return F.pad(axes[:, :count], (0, max(0, count - axes.shape[1]))).T

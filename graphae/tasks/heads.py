@@ -12,7 +12,7 @@ from graphae import nn, training
 from graphae.io.extras import require
 from graphae.ops import heads
 from graphae.ops.kmeans import cluster_means, sample_rows
-from graphae.ops.linear_maps import principal_axes
+from graphae.ops.spectral import principal_axes
 
 _MIXTURE_SAMPLE = 20_000
 _MIXTURE_WIDTH = 16
@@ -75,4 +75,10 @@ def _seed() -> int:
     return int(torch.randint(2**31, ()))
 
 
-HEADS: dict[str, Callable[[Tensor, int], Tensor]] = heads.HEADS | {"dec": dec_head, "n2d": n2d_head}
+HEADS: dict[str, Callable[[Tensor, int], Tensor]] = {
+    "kmeans": heads.kmeans_head,
+    "mixture": heads.mixture_head,
+    "spectral": heads.spectral_head,
+    "dec": dec_head,
+    "n2d": n2d_head,
+}

@@ -9,7 +9,7 @@ from sklearn.datasets import make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score, silhouette_samples
 from sklearn.mixture import GaussianMixture
 
-from graphae.ops.heads import HEADS
+from graphae.ops.heads import kmeans_head, mixture_head, spectral_head
 from graphae.ops.kmeans import kmeans
 from graphae.ops.partitions import Cuts, Silhouettes
 
@@ -31,19 +31,19 @@ def test_the_mixture_parts_long_parallel_clusters_as_scikit_learns_does():
     rng, truth = np.random.default_rng(0), np.arange(1000) % 2
     x = (rng.normal(size=(1000, 2)) * [2, 0.2] + truth[:, None] * [3, 2]).astype(np.float32)
     reference = GaussianMixture(2, covariance_type="tied", tol=1e-6, random_state=0).fit_predict(x)
-    assert adjusted_rand_score(reference, HEADS["mixture"](torch.tensor(x), 2)) > 0.98
-    assert adjusted_rand_score(reference, HEADS["kmeans"](torch.tensor(x), 2)) < 0.6
+    assert adjusted_rand_score(reference, mixture_head(torch.tensor(x), 2)) > 0.98
+    assert adjusted_rand_score(reference, kmeans_head(torch.tensor(x), 2)) < 0.6
 
 
 def test_the_spectral_head_parts_nested_rings():
     x, truth = make_circles(3000, noise=0.04, factor=0.4, random_state=0)
-    assert adjusted_rand_score(truth, HEADS["spectral"](torch.tensor(x).float(), 2)) == 1
+    assert adjusted_rand_score(truth, spectral_head(torch.tensor(x).float(), 2)) == 1
 
 
-@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("head", [kmeans_head, mixture_head, spectral_head])
 def test_a_head_needs_no_square_array(head):
     x, truth = make_blobs(100_000, 4, centers=3, cluster_std=0.1, random_state=0)
-    assert adjusted_rand_score(truth, HEADS[head](torch.tensor(x).float(), 3)) == 1
+    assert adjusted_rand_score(truth, head(torch.tensor(x).float(), 3)) == 1
 
 
 @pytest.mark.parametrize("weight", ["weight", None])

@@ -11,7 +11,6 @@ from sklearn.metrics import normalized_mutual_info_score, silhouette_score
 from toy_graphs import brief, communities, two_cliques
 
 import graphae as ga
-from graphae.ops.heads import HEADS
 
 
 def test_two_joined_cliques_are_separated():
@@ -29,14 +28,14 @@ def test_labels_change_nothing():
     pd.testing.assert_frame_equal(ga.cluster(graph, model=model), ga.cluster(shuffled, model=model))
 
 
-@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("head", ["kmeans", "mixture", "spectral"])
 def test_a_head_takes_another_models_codes(head):
     graph = communities()
     clusters = ga.cluster(graph, 3, head=head, model=brief("gae"))["cluster"]
     assert normalized_mutual_info_score(graph.labels, clusters) > 0.9
 
 
-@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("head", ["kmeans", "mixture", "spectral"])
 @pytest.mark.parametrize("k", [1, 16])
 def test_k_runs_from_one_to_the_node_count(head, k):
     codes = np.random.default_rng(0).normal(size=(16, 4))

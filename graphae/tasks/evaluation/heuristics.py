@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import torch
@@ -14,25 +13,20 @@ from graphae.nn.edge_decoders import InnerProductDecoder
 from graphae.nn.scorers import CodeScorer, PairScorer
 from graphae.ops.csr import Csr
 from graphae.ops.features import as_matrix, unit_rows
-from graphae.ops.overlap import row_overlaps
+from graphae.ops.products import Product
 
 
 @dataclass(frozen=True, eq=False)
 class OverlapScorer:
     """The inner product of two rows of a sparse matrix."""
 
-    rows: sparse.csr_array
-    columns: sparse.csr_array
-
-    @classmethod
-    def of(cls, matrix: sparse.csr_array) -> Self:
-        return cls(matrix, matrix.T.tocsr())
+    product: Product
 
     def score(self, pairs: np.ndarray) -> np.ndarray:
-        return row_overlaps(self.rows, self.rows, pairs)
+        return self.product.at(pairs).numpy()
 
     def block(self, rows: np.ndarray) -> Tensor:
-        return torch.from_numpy((self.rows[rows] @ self.columns).toarray())
+        return self.product.block(rows)
 
 
 def common_neighbours(graph: Graph) -> PairScorer:
@@ -55,7 +49,7 @@ def popularity(graph: Graph) -> PairScorer:
 def feature_cosine(graph: Graph) -> PairScorer:
     assert graph.features is not None
     features = unit_rows(as_matrix(graph.features))
-    return OverlapScorer.of(features.to_scipy()) if isinstance(features, Csr) else CodeScorer.cosine(features)
+    return OverlapScorer(Product(features.to_scipy())) if isinstance(features, Csr) else CodeScorer.cosine(features)
 
 
 def _shared_neighbours(graph: Graph, worth: Callable[[np.ndarray], np.ndarray]) -> PairScorer:
@@ -63,4 +57,4 @@ def _shared_neighbours(graph: Graph, worth: Callable[[np.ndarray], np.ndarray]) 
     adjacency = graph.undirected().adjacency
     degrees = np.diff(adjacency.indptr).clip(2).astype(np.float32)  # a node of lower degree is shared by no pair
     values = np.sqrt(worth(degrees))[adjacency.indices]
-    return OverlapScorer.of(sparse.csr_array((values, adjacency.indices, adjacency.indptr), adjacency.shape))
+    return OverlapScorer(Product(sparse.csr_array((values, adjacency.indices, adjacency.indptr), adjacency.shape)))
