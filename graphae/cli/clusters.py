@@ -31,17 +31,16 @@ def cluster(
         out: .csv, .tsv, .parquet, .jsonl or .xlsx. By default, CSV on standard output.
     """
     from graphae.io.write import check_output, write_table
-    from graphae.tasks.cluster_summary import describe_clusters
-    from graphae.tasks.clusters import blank_nodes, check_request, cluster_codes, fitted_for_clusters
-    from graphae.tasks.pooling import Pooling
 
     check_output(out, [*reading.paths(graph), *modelling.paths()])
     chosen = modelling.kind(kind)
     subject = reading.load_as(graph, chosen)
+    from graphae.tasks.cluster_summary import describe_clusters  # imports torch, so after what can be refused
+    from graphae.tasks.clusters import find_clusters
+    from graphae.tasks.pooling import Pooling
+
     pooling = Pooling.of(subject, pool)
-    loaded, task = pooling.items, pooling.task("clusters")
-    check_request(loaded, k, head)
-    codes = pooling.apply(fitted_for_clusters(subject, modelling.for_kind(task, chosen), k).transform(subject))
-    clusters = cluster_codes(loaded, codes, k, head=head, seed=modelling.seed, blank=blank_nodes(loaded))
-    note(str(describe_clusters(loaded, clusters, codes=codes, seed=modelling.seed)))
-    write_table(clusters, out)
+    model = modelling.for_kind(pooling.task("clusters"), chosen)
+    found = find_clusters(subject, pooling, k, head, model, modelling.seed)
+    note(str(describe_clusters(found.items, found.table, codes=found.codes, seed=found.seed)))
+    write_table(found.table, out)

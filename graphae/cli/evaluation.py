@@ -66,7 +66,7 @@ def evaluate(
     inputs = [*reading.paths(graph), *split_files, *map(Path, models or ())]
     check_output(out, inputs, evaluation.results.SUFFIXES)
     settings = modelling.given()
-    seed = settings.pop("seed")
+    seed = settings.pop("seed", 0)
 
     options = {name: value for name, value in (asdict(protocol) | {"pool": pool}).items() if value is not None}
     result = evaluation.evaluate(

@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 class SettingOptions:
     settings: Annotated[tuple[str, ...], Parameter(name="--set")] = ()
     """KEY=VALUE, such as epochs=100 or hidden=64,32; repeat for more. `graphae models NAME` lists them."""
-    seed: int = 0
-    """Seed of every random choice."""
+    seed: int | None = None
+    """Seed of every random choice; by default 0, or a saved model's."""
     device: str = "auto"
     """cpu, cuda, or auto: the GPU if there is one."""
 
     def given(self) -> dict[str, Any]:
-        given: dict[str, Any] = {"seed": self.seed, "device": self.device}
+        given: dict[str, Any] = {"device": self.device} | ({} if self.seed is None else {"seed": self.seed})
         for assignment in self.settings:
             key, equals, value = assignment.partition("=")
             if not equals:

@@ -43,10 +43,8 @@ def anomalies(
         report: An .html file to write, with the top anomalies and what makes them so.
         out: .csv, .tsv, .parquet, .jsonl or .xlsx. By default, CSV on standard output.
     """
-    from graphae.data.graph import Graph
     from graphae.io.write import check_output, write_table
     from graphae.tasks import anomalies as task
-    from graphae.tasks.strange_nodes import StrangeNodes, search_nodes
 
     inputs: list[str | Path] = [*reading.paths(data), *filter(None, [normal]), *modelling.paths()]
     check_output(out, inputs)
@@ -59,14 +57,8 @@ def anomalies(
         subject = reading.load_as(data, chosen)
     else:
         subject = task.graph_or_rows(data, chosen, reading.load, lambda path: marked.load(path, chosen))
-    found: task.Anomalies | StrangeNodes
-    if isinstance(subject, Graph):
-        task.refuse_for_graphs(normal, known)
-        found = search_nodes(subject, modelling.for_task("anomalies"), quantile)
-    else:
-        reference = None if normal is None else of_rows.load(normal, subject.kind)
-        model = modelling.for_rows("anomalies", subject.kind)
-        found = task.search(subject, model, quantile, reference, None if known is None else subject.labels)
+    model = modelling.for_kind("anomalies", getattr(subject, "kind", "graph"))
+    found = task.search(subject, model, quantile, normal, known, of_rows.load)
     write_table(found.table, out)
     if report is not None:
         from graphae.report.anomalies import write_anomaly_report

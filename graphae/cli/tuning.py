@@ -64,7 +64,7 @@ def tune(
         trials=trials,
         seconds=seconds,
         study=study,
-        seed=settings.pop("seed"),
+        seed=settings.pop("seed", None),
         settings=settings,
         search=ranges,
         seeds=seeds,

@@ -15,7 +15,7 @@ from graphae.messages import InputError, logger, note
 from graphae.models.graph_model import GraphModel
 from graphae.tasks.choice import ModelChoice, choose_model
 from graphae.tasks.cluster_summary import ClusterSummary, describe_clusters
-from graphae.tasks.clusters import blank_nodes, check_request, cluster_codes, told_k
+from graphae.tasks.clusters import Clustering, check_request
 from graphae.tasks.embeddings import Embeddings, embed
 from graphae.tasks.evaluation import evaluate
 from graphae.tasks.evaluation.results import Evaluation
@@ -99,16 +99,16 @@ def analyse(
 ) -> Analysis:
     graph, items = pooling.graph, pooling.items
     asking = graph if edge_type is None else graph.asking(edge_type)
-    check_request(items, k, "kmeans")
+    check_request(items, k)
     missing = {} if non_edges(asking).count else dict.fromkeys(("links", "evaluation"), "every pair is linked already")
     chosen = _chosen([task for task in TASKS if task not in missing], choices, pooling, seed)
-    models = _fitted_once({task: told_k(model, k) for task, model in chosen.items()}, graph, asking)
+    models = _fitted_once({task: model.for_clusters(k) for task, model in chosen.items()}, graph, asking)
     seed = models["clusters"].seed if seed is None else seed
 
     embeddings = embed(graph, pool=pooling.how, model=models["embeddings"])
     is_shared = models["clusters"] is models["embeddings"]
     codes = embeddings.vectors if is_shared else pooling.apply(models["clusters"].transform(graph))
-    clusters = cluster_codes(items, codes, k, seed=seed, blank=blank_nodes(items))
+    clusters = Clustering.of(items, codes, k, seed).table
     found = Analysis(
         graph=asking,
         pool=pooling.how,

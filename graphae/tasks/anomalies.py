@@ -21,7 +21,7 @@ from graphae.io.rows import HoldsGraph, load_rows
 from graphae.io.sources import STANDARD_INPUT
 from graphae.messages import InputError, note
 from graphae.models.row_model import RowModel
-from graphae.tasks.choice import ModelChoice, choose_model, choose_row_model, kind_of_model
+from graphae.tasks.choice import ModelChoice, kind_of_model, model_for
 from graphae.tasks.strange_nodes import StrangeNodes, search_nodes
 
 QUANTILE = 0.95
@@ -75,12 +75,23 @@ def anomalies_in(
     check_quantile(quantile)
     kind, column = kind or kind_of_model(model), known if isinstance(known, str | int) else None
     subject = graph_or_rows(data, kind, _load_graph, lambda data: load_rows(data, kind, column))
+    return search(subject, model_for(subject, model, "anomalies", seed=seed), quantile, normal, known, load_rows)
+
+
+def search(
+    subject: Graph | Rows,
+    model: Any,
+    quantile: float,
+    normal: Any,
+    known: Any,
+    rows_of: Callable[[Any, str], Rows],
+) -> Anomalies | StrangeNodes:
+    """As `find_anomalies`, for an input that is read, with any column `known` as its labels, and a chosen model."""
     if isinstance(subject, Graph):
-        refuse_for_graphs(normal, known)
-        return search_nodes(subject, choose_model(model, "anomalies", seed=seed), quantile)
-    reference = None if normal is None else load_rows(normal, subject.kind)
-    marks = known if column is None else subject.labels
-    return search(subject, choose_row_model(model, "anomalies", subject.kind, seed=seed), quantile, reference, marks)
+        _refuse_for_graphs(normal, known)
+        return search_nodes(subject, model, quantile)
+    reference = None if normal is None else rows_of(normal, subject.kind)
+    return _search_rows(subject, model, quantile, reference, subject.labels if isinstance(known, str | int) else known)
 
 
 def graph_or_rows(
@@ -107,17 +118,14 @@ def check_quantile(quantile: float) -> None:
         raise InputError(f"the quantile must be above 0 and at most 1, such as 0.99, not {quantile}")
 
 
-def refuse_for_graphs(normal: Any, known: Any) -> None:
+def _refuse_for_graphs(normal: Any, known: Any) -> None:
     if normal is not None:
         raise InputError("`normal` is for rows; to judge a graph by another, fit a model on that one and give it")
     if known is not None:
         raise InputError("`known` is for rows; leave it out for a graph, whose nodes are scored without labels")
 
 
-def search(
-    rows: Rows, model: RowModel, quantile: float = QUANTILE, normal: Rows | None = None, known: Any = None
-) -> Anomalies:
-    """As `find_anomalies`, for rows that are read and a model that is chosen."""
+def _search_rows(rows: Rows, model: RowModel, quantile: float, normal: Rows | None, known: Any) -> Anomalies:
     model.require("reconstructs")
     is_known = np.zeros(len(rows), bool) if known is None else _known_anomalies(known, len(rows))
     if not model.is_fitted:

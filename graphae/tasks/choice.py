@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from graphae.data.convert import as_graph
 from graphae.data.graph import Graph
@@ -14,7 +14,7 @@ from graphae.models.model import Model
 from graphae.models.row_model import RowModel
 
 ModelChoice = str | PathLike[str] | Model | None
-Chosen = TypeVar("Chosen", bound=Model)
+Chosen = TypeVar("Chosen", bound=GraphModel | RowModel)
 MODEL_SUFFIX = ".graphae"
 
 
@@ -52,26 +52,25 @@ def as_subject(data: Any, kind: str | None, choice: ModelChoice) -> Graph | Rows
     return load_rows(data, kind)
 
 
-def nodes_of(subject: Graph | Rows) -> Graph:
-    return subject.nodes if isinstance(subject, Rows) else subject
-
-
-def model_fitted_on(subject: Graph | Rows, choice: ModelChoice, task: str, /, **settings: Any) -> GraphModel | RowModel:
-    """`fitted_model`, for any kind."""
+def model_for(subject: Graph | Rows, choice: ModelChoice, task: str, /, **settings: Any) -> GraphModel | RowModel:
+    """`choose_model`, for any kind."""
     if isinstance(subject, Graph):
-        return fitted_model(choice, task, subject, **settings)
-    model = choose_row_model(choice, task, subject.kind, **settings)
-    return model if model.is_fitted else model.fit(subject)
+        return choose_model(choice, task, **settings)
+    return choose_row_model(choice, task, subject.kind, **settings)
+
+
+def fitted_on(subject: Graph | Rows, model: Chosen) -> Chosen:
+    """The model, fitted on `subject` unless it was fitted already."""
+    if not model.is_fitted:
+        model.fit(subject)
+    elif isinstance(model, GraphModel) and isinstance(subject, Graph):
+        for caveat in model.caveats(subject):
+            note(caveat)
+    return model
 
 
 def fitted_model(choice: ModelChoice, task: str, graph: Graph, /, **settings: Any) -> GraphModel:
-    """The chosen model, fitted on `graph` unless it was fitted already."""
-    model = choose_model(choice, task, **settings)
-    if not model.is_fitted:
-        return model.fit(graph)
-    for caveat in model.caveats(graph):
-        note(caveat)
-    return model
+    return fitted_on(graph, choose_model(choice, task, **settings))
 
 
 def _named(choice: ModelChoice, task: str, default: str) -> Model:
@@ -84,7 +83,7 @@ def _named(choice: ModelChoice, task: str, default: str) -> Model:
 def _with_settings(choice: Chosen, settings: dict[str, Any]) -> Chosen:
     settings = {setting: value for setting, value in settings.items() if value is not None}
     if not choice.is_fitted:
-        return choice.clone(**settings)
+        return cast(Chosen, choice.clone(**settings))
     choice.configure(device=settings.pop("device", choice.device))
     settings.pop("seed", None)  # it still seeds the task
     for setting, value in choice.clone(**settings).get_params().items():

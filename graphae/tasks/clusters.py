@@ -1,8 +1,9 @@
 """Clustering nodes, under the user's ids."""
 
+from dataclasses import dataclass
 from importlib.util import find_spec
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,13 +15,13 @@ from graphae.data.graph import Graph
 from graphae.data.rows import Rows
 from graphae.io.extras import require
 from graphae.messages import InputError, note, unknown
-from graphae.models.graph_model import GraphModel
-from graphae.models.row_model import RowModel
 from graphae.ops.partitions import choose_k
-from graphae.tasks.choice import ModelChoice, as_subject, choose_model, fitted_model, model_fitted_on
+from graphae.tasks.choice import ModelChoice, as_subject, fitted_on, model_for
 from graphae.tasks.heads import HEADS
 from graphae.tasks.pooling import Pooling
 from graphae.training.devices import seeded
+
+DEFAULT_HEAD = "mixture"
 
 
 def cluster(
@@ -29,7 +30,7 @@ def cluster(
     *,
     kind: str | None = None,
     pool: str | None = None,
-    head: str = "mixture",
+    head: str = DEFAULT_HEAD,
     model: ModelChoice = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
@@ -42,31 +43,33 @@ def cluster(
         head: How the model's codes become clusters: "mixture", "kmeans", "spectral", "dec" or "n2d".
     """
     subject = as_subject(graph, kind, model)
-    pooling = Pooling.of(subject, pool)
-    nodes = pooling.items
-    check_request(nodes, k, head)
-    fitted = fitted_for_clusters(subject, model, k, seed, pooling.task("clusters"))
-    seed = fitted.seed if seed is None else seed
-    codes = pooling.apply(fitted.transform(subject))
-    return cluster_codes(nodes, codes, k, head=head, seed=seed, blank=blank_nodes(nodes))
+    return find_clusters(subject, Pooling.of(subject, pool), k, head, model, seed).table
 
 
-def fitted_for_clusters(
-    subject: Graph | Rows, choice: ModelChoice, k: int | None, seed: int | None = None, task: str = "clusters"
-) -> GraphModel | RowModel:
-    """The chosen model or the `task`'s default, fitted. One whose setting `clusters` is still open is told `k`."""
-    if isinstance(subject, Rows):
-        return model_fitted_on(subject, choice, task, seed=seed)
-    return fitted_model(told_k(choose_model(choice, task), k), task, subject, seed=seed)
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """The clusters (`table`) of some nodes, rows or whole graphs (`items`), and what they were made from."""
+
+    items: Graph
+    codes: np.ndarray
+    table: pd.DataFrame
+    seed: int
+
+    @classmethod
+    def of(cls, items: Graph, codes: np.ndarray, k: int | None, seed: int, head: str = DEFAULT_HEAD) -> Self:
+        return cls(items, codes, cluster_codes(items, codes, k, head=head, seed=seed, blank=_blank_nodes(items)), seed)
 
 
-def told_k(model: GraphModel, k: int | None) -> GraphModel:
-    """The model with `clusters=k`, if it has that setting and nothing has settled it."""
-    is_open = not model.is_fitted and model.get_params().get("clusters", 0) is None
-    return model.clone(clusters=k) if is_open else model
+def find_clusters(
+    subject: Graph | Rows, pooling: Pooling, k: int | None, head: str, choice: ModelChoice, seed: int | None
+) -> Clustering:
+    check_request(pooling.items, k, head)
+    model = fitted_on(subject, model_for(subject, choice, pooling.task("clusters"), seed=seed).for_clusters(k))
+    codes = pooling.apply(model.transform(subject))
+    return Clustering.of(pooling.items, codes, k, model.seed if seed is None else seed, head)
 
 
-def blank_nodes(graph: Graph) -> np.ndarray | None:
+def _blank_nodes(graph: Graph) -> np.ndarray | None:
     """Which nodes have neither an edge nor features, so that a model's codes for them mean nothing."""
     return None if graph.num_features or not graph.num_edges else graph.degrees == 0
 
@@ -76,7 +79,7 @@ def cluster_codes(
     codes: Any,
     k: int | None = None,
     *,
-    head: str = "mixture",
+    head: str = DEFAULT_HEAD,
     seed: int = 0,
     blank: np.ndarray | None = None,
 ) -> pd.DataFrame:
@@ -114,7 +117,7 @@ def _partition(graph: Graph, points: Tensor, k: int | None, head: str, seed: int
     return clusters
 
 
-def check_request(graph: Graph, k: int | None, head: str) -> None:
+def check_request(graph: Graph, k: int | None, head: str = DEFAULT_HEAD) -> None:
     """Refuse a `k` or a `head` that cannot work, before anything is fitted."""
     if head not in HEADS:
         raise unknown("head", head, HEADS)

@@ -16,7 +16,7 @@ from graphae.io.vector_readers import read_vectors
 from graphae.io.vector_writers import check_spelling, check_vector_output, write_vectors
 from graphae.io.write import Location
 from graphae.messages import InputError, note, unknown
-from graphae.tasks.choice import ModelChoice, as_subject, model_fitted_on
+from graphae.tasks.choice import ModelChoice, as_subject, fitted_on, model_for
 from graphae.tasks.pooling import Pooling
 
 # The operators of Grover and Leskovec (2016), table 1.
@@ -153,7 +153,7 @@ def embed(
         dim = earlier.dim if dim is None else dim
         _require_width(dim, earlier)
         _shared_rows(graph, earlier)
-    fitted = model_fitted_on(subject, model, pooling.task("embeddings"), dim=dim, seed=seed)
+    fitted = fitted_on(subject, model_for(subject, model, pooling.task("embeddings"), dim=dim, seed=seed))
     vectors = pooling.apply(np.asarray(fitted.transform(subject)))
     if dim is not None and vectors.shape[1] != dim:
         note(f"this model's codes are {vectors.shape[1]:,} wide, since `dim` alone does not set their width")

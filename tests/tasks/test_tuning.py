@@ -2,6 +2,7 @@ import json
 import sys
 from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,6 +78,11 @@ def test_labels_change_no_trial(task, options):
     unlabelled = ga.tune(replace(GRAPH, labels=None), task, quick(), trials=2, **options)
     assert searched(labelled) == searched(unlabelled)
     assert (unlabelled.test, labelled.test["model"][0]) == (None, "given")
+
+
+def test_many_small_graphs_tune_the_default_that_embeds_them():
+    found = ga.tune([nx.cycle_graph(size) for size in range(5, 15)], "probe", settings={"epochs": 1}, trials=1)
+    assert found.model.name == "poolgae"
 
 
 def test_a_resumed_search_is_the_unbroken_one(tmp_path, monkeypatch):

@@ -18,12 +18,13 @@ from graphae.models.row_model import RowModel
 from graphae.nn.scorers import CodeScorer
 from graphae.ops.partitions import Cuts
 from graphae.ops.ranking import auc
-from graphae.tasks.clusters import as_points, blank_nodes, check_request, cluster_codes
+from graphae.tasks.clusters import Clustering, as_points, check_request
 from graphae.tasks.evaluation import evaluate
 from graphae.tasks.evaluation.links import LinkBenchmark
 from graphae.tasks.evaluation.results import Evaluation
 
 HIDDEN_SHARE = 0.1
+_COSINE_AUC = "auc of hidden edges by the codes' cosine"
 
 
 @dataclass(frozen=True)
@@ -56,31 +57,35 @@ def for_links(graph: Graph, seed: int, metric: str = "auc", **protocol: Any) -> 
     trial_of, (metric,) = cache(validation.trial), validation.metrics
     tested = {option: value for option, value in protocol.items() if option not in ("valid", "test")}
     tested |= {"split": split, "metrics": list(dict.fromkeys([metric, *whole.metrics]))}
+
+    def test(models: Mapping[str, GraphModel], seeds: int) -> Evaluation:
+        result = evaluate(graph, "links", models, seeds=seeds, seed=seed, baselines=False, **tested)
+        asked_for = whole.protocol({})
+        result.protocol |= {"split": f"{asked_for['split']}, one for all seeds", "negatives": asked_for["negatives"]}
+        return result
+
     return Criterion(
-        f"{metric} of validation edges",
-        lambda model, number: trial_of(seed + number)(model)[0][metric],
-        lambda models, seeds: evaluate(graph, "links", models, seeds=seeds, seed=seed, baselines=False, **tested),
+        f"{metric} of validation edges", lambda model, number: trial_of(seed + number)(model)[0][metric], test
     )
 
 
 def for_clusters(graph: Graph, seed: int, k: int | None = None) -> Criterion:
     """Good clusters hold edges that they were not made from."""
-    check_request(graph, k, "mixture")
+    check_request(graph, k)
 
     def modularity(shown: Graph, codes: np.ndarray, hidden: HeldOut) -> float:
-        clusters = cluster_codes(shown, codes, k, seed=seed, blank=blank_nodes(shown))["cluster"].to_numpy()
+        clusters = Clustering.of(shown, codes, k, seed).table["cluster"].to_numpy()
         return Cuts.of(hidden.positives, None, clusters).modularity
 
-    return _without_labels(graph, seed, "clusters", "modularity of hidden edges", modularity)
+    if graph.graph_ids is not None:  # where no edge joins the things that are clustered
+        return _without_labels(graph, seed, "clusters", _COSINE_AUC, _cosine_auc)
+    criterion = _without_labels(graph, seed, "clusters", "modularity of hidden edges", modularity)
+    return replace(criterion, score=lambda model, number: criterion.score(model.for_clusters(k), number))
 
 
 def for_probe(graph: Graph, seed: int) -> Criterion:
     """Good embeddings put the ends of unseen edges near each other."""
-
-    def cosine_auc(shown: Graph, codes: np.ndarray, hidden: HeldOut) -> float:
-        return auc(*hidden.scored_by(CodeScorer.cosine(as_points(shown, codes)).score))
-
-    return _without_labels(graph, seed, "probe", "auc of hidden edges by the codes' cosine", cosine_auc)
+    return _without_labels(graph, seed, "probe", _COSINE_AUC, _cosine_auc)
 
 
 def for_reconstruction(rows: Rows, seed: int) -> Criterion:
@@ -111,6 +116,10 @@ CRITERIA: dict[str, Callable[..., Criterion]] = {
     "probe": for_probe,
     "reconstruction": for_reconstruction,
 }
+
+
+def _cosine_auc(shown: Graph, codes: np.ndarray, hidden: HeldOut) -> float:
+    return auc(*hidden.scored_by(CodeScorer.cosine(as_points(shown, codes)).score))
 
 
 def _validating(split: LinkSplit) -> LinkSplit:
