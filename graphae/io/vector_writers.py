@@ -106,7 +106,7 @@ _TEXT_FORMATS: dict[str, Callable[[pd.DataFrame, np.ndarray], Iterator[str]]] = 
 def _write_npz(nodes: pd.DataFrame, vectors: np.ndarray, path: Location) -> None:
     # NumPy would pickle objects, so they are stored as text.
     arrays: dict[str, Any] = {
-        f"{name}s": cells.to_numpy() if cells.dtype.kind in "iu" else np.array(list(map(str, cells)))
+        f"{name}s": cells.to_numpy() if cells.dtype.kind in "iu" else np.array(list(map(str, cells.tolist())))
         for name, cells in nodes.items()
     }
     with replacing(path) as draft, draft.open("wb") as file:
@@ -129,7 +129,7 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
 
 
 def _joined(nodes: pd.DataFrame, separator: str, spell: Callable[[object], str] = str) -> Iterator[str]:
-    return (separator.join(map(spell, row)) for row in nodes.to_numpy(object))
+    return (separator.join(map(spell, row)) for row in nodes.to_numpy(object).tolist())
 
 
 def _quoted(value: object) -> str:
