@@ -27,6 +27,10 @@ def scrambled(numbers: np.ndarray, key: int) -> np.ndarray:
     return ((mixed ^ mixed >> np.uint64(32)) * _GOLDEN_RATIO >> np.uint64(32)).view(np.int64)
 
 
+def nothing_to_link() -> InputError:
+    return InputError("every pair of nodes is linked already, so there is no link to learn or predict")
+
+
 class EdgeSet:
     """Answers "is this pair an edge?" for many pairs at once: a hashed filter, then a binary search."""
 
@@ -67,7 +71,7 @@ class NonEdges:
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
         """(size, 2) uniform draws, with replacement."""
         if not self.count:
-            raise InputError("every pair of nodes is linked already, so there is no link to learn or predict")
+            raise nothing_to_link()
         if self._listed is not None:
             return self._listed[rng.integers(len(self._listed), size=size)]
         # Spare draws replace the rejected ones, so that one round is nearly always enough.
