@@ -157,8 +157,8 @@ def speed_formats() -> Rows:
 
     Seconds by the clock, as the best of three. The results are made up, for 200,000 nodes. The peer is pandas
     (`read_csv` and `factorize`, which merge no repeats; `to_parquet`; `to_csv`), NumPy's `savez` or networkx. Where it
-    writes text, it is timed once on a twentieth of the rows, and scaled up. For `.npz`, graphae makes the same call, and
-    also checks the ids, and replaces an older file only once the new one is on the disk.
+    writes text, it is timed once on a twentieth of the rows, and scaled up. For `.npz`, graphae makes the same call,
+    and also checks the ids, and replaces an older file only once the new one is on the disk.
     """
     yield ["Work", "graphae", "Peer", "Times the peer"]
     with TemporaryDirectory() as folder, chdir(folder):
