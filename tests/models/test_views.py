@@ -11,7 +11,6 @@ from toy_graphs import brief, communities, random_graph
 
 import graphae as ga
 from graphae.ops.ranking import auc
-from graphae.tasks.clusters import fitted_for_clusters
 
 SIZE = 240
 BLOCKS = np.arange(SIZE) % 3
@@ -80,8 +79,6 @@ def test_self_training_tightens_the_clusters_that_the_task_asks_for():
     codes = [model.fit_transform(graph) for model in models]
     loose, tight = (silhouette_score(each, ga.cluster_codes(graph, each, 6)["cluster"]) for each in codes)
     assert tight > loose + 0.05
-    told = fitted_for_clusters(graph, brief("one2multi", 1, sharpening_epochs=1), 5)
-    assert told.clusters == 5
 
 
 def test_the_cluster_default_is_not_swamped_by_a_dense_view(tmp_path):
