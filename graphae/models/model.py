@@ -100,7 +100,7 @@ class Model:
     def unused_settings(self, subject: Any) -> set[str]:
         """Settings that are known to change nothing in a fit on this `Graph` or these `Rows`, given the others.
 
-        The answer does not depend on a setting that has a range. A model that is fitted on them may know of more.
+        It needs no fit, but a model that is fitted on them may know of more.
         """
         return set()
 

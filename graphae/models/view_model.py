@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import Field, PositiveInt
 
-from graphae import data, models, nn, training
+from graphae import data, models, nn, ops, training
 from graphae.messages import InputError
 from graphae.models.graph_model import GraphModel
 
@@ -58,7 +58,7 @@ class ViewModel(GraphModel):
         views = self._inputs.views_of(graph)
         non_edges = [data.non_edges(view) for view in views]
         if not any(view.num_edges and free.count for view, free in zip(views, non_edges, strict=True)):
-            raise InputError("every pair of nodes is linked already, so there is no link to learn or predict")
+            raise ops.nothing_to_link()
         return training.view_batches(whole, non_edges, self.edges_per_step, rng, hide)
 
     def _decoder_for(self, graph: data.Graph) -> nn.EdgeDecoder:

@@ -11,9 +11,10 @@ from torch import Tensor
 from graphae.data.collection import Collection
 from graphae.data.graph import Graph
 from graphae.data.splits import non_edges
-from graphae.messages import InputError, progress
+from graphae.messages import progress
 from graphae.nn.autoencoder import Batch
 from graphae.ops.pairs import Pairs
+from graphae.ops.sampling import nothing_to_link
 from graphae.training.batches import dealt_epochs
 from graphae.training.memory import empty_rows
 from graphae.training.processes import share
@@ -36,7 +37,7 @@ class GraphBatches:
         collection = Collection(replace(self.collection.graph, raw_features=None))
         useful = np.flatnonzero(collection.with_links_to_learn() if self.of_links else collection.edge_counts)
         if not len(useful):
-            raise InputError("every pair of nodes is linked already, so there is no link to learn or predict")
+            raise nothing_to_link()
 
         def batch(chosen: np.ndarray, key: int) -> Batch:
             part = collection.take(useful[share(chosen)])

@@ -103,13 +103,11 @@ from .pair_views import NodeContent as NodeContent
 from .pair_views import PairView as PairView
 from .partners import PartnerCrossEntropy as PartnerCrossEntropy
 from .partners import PartnerDecoder as PartnerDecoder
-from .partners import RowEncoder as RowEncoder
 from .patches import Grid as Grid
 from .patches import MaskedPixelError as MaskedPixelError
 from .patches import MaskPatches as MaskPatches
 from .patches import MomentumTeacher as MomentumTeacher
 from .patches import PatchEncoder as PatchEncoder
-from .patches import PixelDecoder as PixelDecoder
 from .patches import TeacherContrast as TeacherContrast
 from .patches import TeacherDistance as TeacherDistance
 from .penalties import ActivityDivergence as ActivityDivergence

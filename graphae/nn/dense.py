@@ -41,14 +41,14 @@ class DenseEncoder(nn.Module):
 
 
 class DenseDecoder(nn.Module):
-    """A perceptron of the code."""
+    """A perceptron of the code; each row of its output takes the `shape`, if one is given."""
 
-    def __init__(self, perceptron: Perceptron) -> None:
+    def __init__(self, perceptron: Perceptron, shape: Sequence[int] = (-1,)) -> None:
         super().__init__()
-        self.perceptron = perceptron
+        self.perceptron, self.shape = perceptron, tuple(shape)
 
     def forward(self, record: Pass) -> Tensor:
-        return self.perceptron(record.code)
+        return self.perceptron(record.code).unflatten(-1, self.shape)
 
 
 class TiedDenseDecoder(nn.Module):

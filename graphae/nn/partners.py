@@ -9,17 +9,6 @@ from graphae.nn.objectives import Objective
 from graphae.ops.dense import linear
 
 
-class RowEncoder(nn.Module):
-    """A `network` of each row alone."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, record: Pass) -> Tensor:
-        return self.network(record.visible.x)
-
-
 class PartnerDecoder(nn.Module):
     """A logit from each pair's source to every pair's target: their codes' cosine, over `temperature`."""
 

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -79,17 +78,6 @@ class PatchEncoder(nn.Module):
         # Each place has weights of its own, and the sum over those shown is scaled as dropout's is.
         placed = torch.zeros_like(every).index_copy(0, shown, tokens.flatten(0, 1)).view(len(patches), -1)
         return self.activate(linear(placed * (len(every) / len(shown)), self.to_code.weight, self.to_code.bias))
-
-
-class PixelDecoder(nn.Module):
-    """Every patch from the code alone, so that the code has to hold the whole image."""
-
-    def __init__(self, widths: Sequence[int], shape: Sequence[int], activation: str) -> None:
-        super().__init__()
-        self.shape, self.perceptron = tuple(shape), Perceptron([*widths, math.prod(shape)], activation)
-
-    def forward(self, record: Pass) -> Tensor:
-        return self.perceptron(record.code).view(-1, *self.shape)
 
 
 class MaskedPixelError(CellError):

@@ -10,6 +10,7 @@ from .outward import OutwardAdjacency as OutwardAdjacency
 from .pairs import Pairs as Pairs
 from .partitions import cluster_centres as cluster_centres
 from .ranking import auc as auc
+from .sampling import nothing_to_link as nothing_to_link
 from .smoothing import MOST_SMOOTHING as MOST_SMOOTHING
 from .smoothing import Likeness as Likeness
 from .smoothing import smooth as smooth

@@ -131,6 +131,10 @@ class PatchModel(ImageModel):
             raise InputError(f"{self.name}: a patch of {grid.side} covers the whole image, and leaves none to hide")
         return nn.PatchEncoder(grid, self.width, self.depth, self.dim, self.activation)
 
+    def patch_decoder(self, shape: tuple[int, ...]) -> nn.DenseDecoder:
+        """Every patch from the code alone, so that the code has to hold the whole image."""
+        return nn.DenseDecoder(nn.Perceptron([self.dim, *self.hidden, math.prod(shape)], self.activation), shape)
+
 
 class MAE(PatchModel, CellAutoencoder):
     """Hides patches of an image, and rebuilds their pixels from the others."""
@@ -145,7 +149,7 @@ class MAE(PatchModel, CellAutoencoder):
         return nn.Autoencoder(
             corruptions=[nn.MaskPatches(encoder.grid, self.mask_rate)],
             encoder=encoder,
-            decoders={"features": nn.PixelDecoder([self.dim, *self.hidden], inputs.shape, self.activation)},
+            decoders={"features": self.patch_decoder(inputs.shape)},
             objectives=[nn.MaskedPixelError(encoder.grid, self.loss)],
         )
 
@@ -178,7 +182,7 @@ class SDMAE(PatchModel):
 
     def build(self, inputs: models.RowInputs) -> nn.Autoencoder:
         encoder = self.patch_encoder(inputs)
-        tokens = nn.PixelDecoder([self.dim, *self.hidden], (encoder.grid.count, self.width), self.activation)
+        tokens = self.patch_decoder((encoder.grid.count, self.width))
         return nn.Autoencoder(
             corruptions=[nn.MaskPatches(encoder.grid, self.mask_rate)],
             encoder=encoder,

@@ -21,10 +21,15 @@ Smoothing = Annotated[
     Annotated[float, Field(gt=-1, lt=1)] | None,
     settings.NONE_AS_TEXT,
     Field(description="The neighbours' share in a node's features, below 0 to contrast them; none chooses it."),
+    settings.Among(0.3, 0.6, 0.9),
 ]
-Noise = Annotated[settings.Weight, Field(description="Length of the noise on a unit row, in training.")]
-Temperature = Annotated[settings.Positive, Field(description="What the decoder divides cosines by.")]
-WalkLength = Annotated[int, Field(ge=1, description="The most steps in a walk.")]
+Noise = Annotated[
+    settings.Weight, Field(description="Length of the noise on a unit row, in training."), settings.Between(0.3, 2)
+]
+Temperature = Annotated[
+    settings.Positive, Field(description="What the decoder divides cosines by."), settings.Between(0.05, 1, log=True)
+]
+WalkLength = Annotated[int, Field(ge=1, description="The most steps in a walk."), settings.Among(2, 5, 8, 16)]
 
 LEAST_WIDTH = 128
 PERCEPTRON_WIDTHS = (256, 64)
@@ -101,7 +106,7 @@ class SmoothingModel(GraphModel):
         """Train the perceptron to tell, from a node's unit row under noise, where a walk from it ended."""
         stage = nn.Autoencoder(
             corruptions=[nn.GaussianNoise(self.noise / rows.shape[1] ** 0.5)],
-            encoder=nn.RowEncoder(perceptron),
+            encoder=nn.DenseEncoder(perceptron),
             decoders={"partners": nn.PartnerDecoder(self.temperature)},
             objectives=[nn.PartnerCrossEntropy()],
         )
