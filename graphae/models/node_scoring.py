@@ -46,10 +46,6 @@ class NodeScoringModel(GraphModel):
         with torch.no_grad():
             return self._finite(self._parts(graph)).cpu().numpy()
 
-    @property
-    def training_parts_(self) -> np.ndarray:
-        return self.training_scores_
-
     def _parts(self, graph: data.Graph) -> Tensor:
         return self._sign_values(self.network_(self._batch(graph)))
 

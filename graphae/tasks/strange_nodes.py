@@ -35,10 +35,10 @@ def search_nodes(graph: Graph, model: GraphModel, quantile: float) -> StrangeNod
     for caveat in model.caveats(graph) if model.is_fitted else ():
         note(caveat)
     parts = model.score_parts(graph) if model.is_fitted else model.fit_score_parts(graph)
-    scores, threshold = parts.sum(1), float(np.quantile(model.training_parts_.sum(1), quantile))
+    scores, threshold = parts.sum(1), float(np.quantile(model.training_scores_.sum(1), quantile))
     flagged = scores > threshold
     # A reconstruction error is large for every node, so blame goes by what is beyond the usual.
-    excesses = parts - np.median(model.training_parts_, 0)
+    excesses = parts - np.median(model.training_scores_, 0)
     of_side = np.array([[sign.about == side for side in SIDES] for sign in model.signs], np.float32)
     reasons = np.full(graph.num_nodes, "", object)
     reasons[flagged] = _reasons(excesses[flagged], [sign.reason for sign in model.signs])
