@@ -13,7 +13,8 @@ class Account:
         duplicates: Rows merged into an earlier edge, which keeps the largest weight and the earliest time.
         skipped: Lines that held no pair, by reason.
         edge_columns: The role of each column of the edge table, or "unused".
-        first_sources: The key of each edge type's first source, which tells the way that undirected rows ran.
+        some_sources: The keys of a sample of each edge type's sources, which tell the way that undirected rows ran.
+        says_no_sides: Whether neither the input nor the user said if the graph is bipartite.
         node_columns: The role of each column of the node table that is no feature, such as "id".
         nodes_without_row: Nodes that have edges but are not in the node table.
     """
@@ -25,7 +26,9 @@ class Account:
     further_types: int = 0
     skipped: dict[str, int] = field(default_factory=dict)
     edge_columns: dict[str, str] = field(default_factory=dict)
-    first_sources: dict[str, str] = field(default_factory=dict)
+    some_sources: dict[str, list[str]] = field(default_factory=dict)
+    says_no_sides: bool = False
+    has_header: bool = True
     node_rows: int = 0
     node_lines_skipped: dict[str, int] = field(default_factory=dict)
     node_columns: dict[str, str] = field(default_factory=dict)

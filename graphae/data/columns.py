@@ -32,7 +32,11 @@ def _mend(table: Table, column: int) -> str:
 
 
 class Number(Saved):
-    """Standardised, after a logarithm if the tail is long. Flags and sparse counts keep their zeros."""
+    """Standardised, after a logarithm if the tail is long. Flags and sparse counts keep their zeros.
+
+    Attributes:
+        by_type: Whether a value is missing only for a type of node that the column describes.
+    """
 
     kind: Literal["number", "date"] = "number"
     name: str
@@ -40,6 +44,7 @@ class Number(Saved):
     centre: float = 0.0
     scale: float = 1.0
     marks_missing: bool = False
+    by_type: bool = False
 
     @classmethod
     def learn(cls, table: Table, column: int, kind: Literal["number", "date"] = "number") -> Self:
@@ -54,11 +59,9 @@ class Number(Saved):
             known = np.log1p(known) if log else known
             peak = np.abs(known).max()
             centre, scale = (known / peak).mean() * peak, (known / peak).std() * peak or 1.0
-        described = table.rows > 0
-        if table.groups is not None:
-            described &= pd.Index(table.groups).isin(pd.unique(table.groups[~np.isnan(cells)]))
-        gaps = bool(np.isnan(cells[described]).any())
-        return cls(kind=kind, name=table.names[column], log=log, centre=centre, scale=scale, marks_missing=gaps)
+        gaps = bool(np.isnan(cells[(table.rows > 0) & _of_described_types(table, cells)]).any())
+        name, by_type = table.names[column], table.groups is not None
+        return cls(kind=kind, name=name, log=log, centre=centre, scale=scale, marks_missing=gaps, by_type=by_type)
 
     @staticmethod
     def read(table: Table, column: int, kind: str) -> np.ndarray:
@@ -71,7 +74,8 @@ class Number(Saved):
         cells = self.read(table, column, self.kind)
         scaled = ((np.log1p(np.maximum(cells, 0)) if self.log else cells) - self.centre) / self.scale
         missing = np.isnan(cells)
-        return np.column_stack([np.where(missing, 0, scaled), *[missing] * self.marks_missing])
+        marks = missing & _of_described_types(table, cells) if self.by_type else missing
+        return np.column_stack([np.where(missing, 0, scaled), *[marks] * self.marks_missing])
 
     @property
     def feature_names(self) -> list[str]:
@@ -81,6 +85,14 @@ class Number(Saved):
     def became(self) -> str:
         steps = [self.kind, *["log"] * self.log, *["missing values marked"] * self.marks_missing]
         return ", ".join(steps)
+
+
+def _of_described_types(table: Table, cells: np.ndarray) -> np.ndarray:
+    """Whether each node is of a type that has a value in these cells; if none has, that has a row."""
+    if table.groups is None:
+        return np.ones(len(cells), bool)
+    known = ~np.isnan(cells)
+    return pd.Index(table.groups).isin(pd.unique(table.groups[known if known.any() else table.rows > 0]))
 
 
 class Category(Saved):

@@ -153,6 +153,8 @@ def weight_and_time_columns(table: Table, options: EdgeOptions, taken: list[int 
     found = [table.find(names.WEIGHT, taken), table.find(names.TIME, taken)]
     if len(table) and found[0] is not None and is_blank(table.cells[found[0]]):
         found[0] = None
+    if found[0] is None and table.has_header and names.two_kinds(table.names):
+        found[0] = next((at for at in range(len(table.names)) if at not in taken and _holds_amounts(table, at)), None)
     if not table.has_header:
         free = [column for column in range(len(table.names)) if column not in taken]
         after_ends = sum(at not in free and at not in given for at in range(free[0])) if free else 0
@@ -163,6 +165,14 @@ def weight_and_time_columns(table: Table, options: EdgeOptions, taken: list[int 
             elif column == max(after_ends, 2) and values.looks_numeric(sample).mean() >= 0.5:
                 found[0] = column
     return [auto if it is None else column for it, column, auto in zip(asked, given, found, strict=True)]
+
+
+def _holds_amounts(table: Table, column: int) -> bool:
+    """Whether it is headed as `plays` or `Book-Rating` is, and could be weights as it stands."""
+    if not set(names.words_of(table.names[column])[-1:]).intersection(names.AMOUNT):
+        return False
+    cells = values.plain_numbers(table, column)
+    return cells is not None and bool((cells > 0).all())
 
 
 def edge_type_column(table: Table, taken: list[int | None]) -> int | None:
@@ -178,8 +188,10 @@ def edge_type_column(table: Table, taken: list[int | None]) -> int | None:
 def _holds_types(table: Table, column: int) -> bool:
     """Whether the cells are a few recurring names or codes, and not measurements or remarks."""
     distinct = table.text(column).unique()
-    if not 1 < len(distinct) <= min(max(_FEW, len(table) / 10), _MOST_TYPES_UNASKED):
+    if is_blank(table.cells[column]) or not 0 < len(distinct) <= min(max(_FEW, len(table) / 10), _MOST_TYPES_UNASKED):
         return False
+    if names.plain(table.names[column]) in names.AMOUNT and names.two_kinds(table.names):
+        return _holds_words(distinct)
     has_fractions = pc.any(pc.match_substring_regex(distinct, r"^-?\d*[.,]\d*[1-9]\d*$")).as_py()
     return not has_fractions or names.plain(table.names[column]).endswith("type")
 

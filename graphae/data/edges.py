@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 from graphae.data import edge_columns, names, values
 from graphae.data.account import Account
 from graphae.data.edge_columns import SAMPLE, EdgeOptions, chosen, endpoints, is_off
+from graphae.data.evidence import are_graphs, are_node_types
 from graphae.data.graph import Graph
 from graphae.data.identity import keys_of
 from graphae.data.ids import id_text, number_ids, split_by, users_ids, without_totals
 from graphae.data.labels import graph_label_column, labels_in
 from graphae.data.limits import check_limit
 from graphae.data.table import Table
-from graphae.data.types import by_node_types, type_names
+from graphae.data.types import by_node_types, type_names, without_mirrors
 from graphae.messages import InputError, note
 
 _WEIGHT_MEND = "correct it, or pass --weight none"
@@ -34,14 +35,12 @@ def graph_from_edges(table: Table, options: EdgeOptions) -> Graph:
     if (column := edge_columns.graph_column(table, options.graph_id, taken)) is not None and len(table) > 1:
         table = without_totals(table, column, table.text(column)[:-1])
     sources, targets = (id_text(table, end) for end in ends)
-    roles = dict(zip([*ends, *type_columns], ("source", "target", "source type", "target type"), strict=True))
+    roles: dict[Any, str] = dict(zip(ends, ("source", "target"), strict=True))
     per_node: dict[str, Any] = {}
-    if type_columns != [None, None]:
-        ids, pairs = number_ids(sources, targets)
-        codes, types = _end_types(table, ends, type_columns)
-        if len(types) > 1:
-            origins, pairs, groups = split_by(codes, pairs)
-            ids, per_node["node_types"] = ids.take(origins), types[groups]
+    typed = None if type_columns == [None, None] else _typed_nodes(table, ends, type_columns, options)
+    if typed is not None:
+        ids, pairs, per_node = typed
+        roles |= zip(type_columns, ("source type", "target type"), strict=True)
     elif sides := _two_sides(table, ends, options):
         (starts, start_rows), (finishes, finish_rows) = number_ids(sources), number_ids(targets)
         ids, pairs = pa.concat_arrays([starts, finishes]), np.hstack([start_rows, len(starts) + finish_rows])
@@ -50,7 +49,7 @@ def graph_from_edges(table: Table, options: EdgeOptions) -> Graph:
         ids, pairs = number_ids(sources, targets)
     _refuse_shortened(ids, table, ends)
 
-    if column is not None:
+    if column is not None and (options.graph_id is not None or _parts_graphs(table, column, ends, ids, pairs)):
         graph_ids, graphs = number_ids(id_text(table, column))
         origins, pairs, groups = split_by(graphs, pairs)
         ids, per_node = ids.take(origins), {name: cells[origins] for name, cells in per_node.items()}
@@ -59,6 +58,42 @@ def graph_from_edges(table: Table, options: EdgeOptions) -> Graph:
             firsts = table.take(np.unique(graphs, return_index=True)[1])
             per_node["labels"], roles[label] = labels_in(firsts, label)[groups], "label"
     return connect(users_ids(ids), pairs, table, options, roles, **per_node)
+
+
+def _parts_graphs(table: Table, column: int, ends: tuple[int, int], ids: pa.Array, pairs: np.ndarray) -> bool:
+    distinct, groups = number_ids(table.text(column))
+    if "" not in distinct.to_pylist() and are_graphs(ids, pairs, groups, [table.names[end] for end in ends]):
+        return True
+    heading = table.names[column]
+    note(f"{table.name} is read as one graph; --graph-id {heading} makes a graph of each, --edge-type {heading} a view")
+    return False
+
+
+def _typed_nodes(
+    table: Table, ends: tuple[int, int], columns: list[int | None], options: EdgeOptions
+) -> tuple[pa.Array, np.ndarray, dict[str, Any]] | None:
+    """A node for each id of each type: the ids, the pairs and the types. None if the columns hold no node types."""
+    ids, pairs = number_ids(*(table.text(end) for end in ends))
+    codes, types = _end_types(table, ends, columns)
+    filled = {at: np.asarray(pc.not_equal(table.text(at), "")) for at in columns if at is not None}
+    if options.source_type is None and options.target_type is None:
+        whole = np.logical_and.reduce(list(filled.values()))
+        kind = table.lookup(options.edge_type) if options.edge_type is not None else table.find(names.EDGE_TYPE)
+        kinds = None if kind is None else number_ids(table.text(kind))[1][whole, 0]
+        # With a gap, types that part no id are not worth a refusal.
+        is_needed = whole.all() or (whole.any() and np.bincount(split_by(codes[whole], pairs[whole])[0]).max() > 1)
+        if not (is_needed and are_node_types(ids, pairs[whole], codes[whole], types, kinds)):
+            source, target = (table.names[at] for at in filled)
+            note(
+                f"{table.name}: an id is one node; if it has types, pass --source-type {source} --target-type {target}"
+            )
+            return None
+    for at, is_filled in filled.items():
+        table.require(is_filled, at, "is where a node's type should be; fill it in, or pass --source-type none")
+    if len(types) < 2:
+        return ids, pairs, {}
+    origins, pairs, groups = split_by(codes, pairs)
+    return ids.take(origins), pairs, {"node_types": types[groups]}
 
 
 def _two_sides(table: Table, ends: tuple[int, int], options: EdgeOptions) -> list[str] | None:
@@ -78,8 +113,6 @@ def _end_types(table: Table, ends: tuple[int, int], columns: list[int | None]) -
     for end, column, side in zip(ends, columns, ("source", "target"), strict=True):
         if column is not None:
             cells += table.text(column).chunks
-            problem = "is where a node's type should be; fill it in, or pass --source-type none"
-            table.require(pc.not_equal(table.text(column), ""), column, problem)
         elif (heading := names.stem(table.names[end])) in names.KIND_OF:
             cells.append(pa.repeat(heading, len(table)))
         else:
@@ -115,6 +148,11 @@ def connect(
     if options.edge_type is None:
         kind = edge_columns.edge_type_column(table, [*roles, direction, weight, time])
     types = None if kind is None else type_names(table.text(kind), table.name)
+    if types is not None:
+        pairs, types, repeats = without_mirrors(pairs, types)
+        if repeats.any():
+            pairs, types, table = pairs[~repeats], types[~repeats], table.skipping(repeats, "mirrored")
+            one_way = one_way if direction is None else one_way[~repeats]
 
     directed = bool(one_way.any()) if options.directed is None else options.directed
     rows: Any = slice(None)
@@ -132,7 +170,8 @@ def connect(
 
     roles = {direction: "direction", weight: "weight", kind: "edge type"} | roles
     roles |= {time: "time"} if graph.times is not None else {}
-    return replace(graph, account=_account(graph, pairs, types, table, roles))
+    account = _account(graph, pairs, types, table, roles)
+    return replace(graph, account=replace(account, says_no_sides=options.bipartite is None))
 
 
 def _account(
@@ -140,9 +179,6 @@ def _account(
 ) -> Account:
     self_loops = int((pairs[:, 0] == pairs[:, 1]).sum())
     kept = graph.num_edges if graph.edge_types is None else graph.edge_types.nnz
-    firsts = {"": 0} if len(pairs) else {}
-    if types is not None:
-        firsts = {str(types[row]): row for row in pd.Series(types.codes).drop_duplicates().index}
     return Account(
         rows=len(pairs),
         edges=graph.num_edges,
@@ -150,9 +186,22 @@ def _account(
         duplicates=len(pairs) - self_loops - kept,
         self_loops=self_loops,
         skipped=dict(table.skipped),
+        has_header=table.has_header,
         edge_columns={name: roles.get(column, "unused") for column, name in enumerate(table.names)},
-        first_sources=dict(zip(firsts, keys_of(graph.identity(pairs[list(firsts.values()), 0])), strict=True)),
+        some_sources=_some_sources(graph, pairs, types),
     )
+
+
+def _some_sources(graph: Graph, pairs: np.ndarray, types: pd.Categorical | None) -> dict[str, list[str]]:
+    """The commonest type comes first."""
+    rows = np.random.default_rng(0).choice(len(pairs), min(len(pairs), SAMPLE), replace=False)
+    if types is not None:
+        rows = np.union1d(rows, pd.Series(types.codes).drop_duplicates().index)
+    found: dict[str, list[str]] = {}
+    kinds = [""] * len(rows) if types is None else types[rows]
+    for kind, key in zip(kinds, keys_of(graph.identity(pairs[rows, 0])), strict=True):
+        found.setdefault(str(kind), []).append(key)
+    return dict(sorted(found.items(), key=lambda item: (-len(item[1]), item[0])))
 
 
 def _weights(table: Table, column: int, types: pd.Categorical | None) -> np.ndarray | None:

@@ -31,8 +31,9 @@ class Graph(Nodes):
             stored once, lower row first, or from the first of two distinct `sides` to the second.
             `Graph.from_rows` brings any pairs into this form.
         weights: A positive float32 per edge.
-        times: A number or datetime64 per edge.
+        times: A number or datetime64 per edge: when it first had any type.
         edge_types: A CSR of (edges, `edge_type_names`): each type's weight on each pair that has it.
+        edge_type_times: A time for each entry of `edge_types`.
         edge_type_ends: The node types that each edge type starts from and ends at.
         link_type: The edge type that link tasks are about; see `asking`.
         bipartite: Whether every edge joins the two `node_types`.
@@ -56,6 +57,7 @@ class Graph(Nodes):
     times: np.ndarray | None = None
     edge_types: sparse.csr_array | None = None
     edge_type_names: tuple[str, ...] = ()
+    edge_type_times: np.ndarray | None = None
     edge_type_ends: TypeEnds = field(default_factory=dict)
     link_type: str | None = None
     features: Features | None = None
@@ -71,6 +73,8 @@ class Graph(Nodes):
     def __post_init__(self) -> None:
         if self.edge_types is None:
             object.__setattr__(self, "edge_type_names", ())
+        if self.edge_types is None or self.times is None:
+            object.__setattr__(self, "edge_type_times", None)
 
     @classmethod
     def from_rows(
@@ -88,7 +92,7 @@ class Graph(Nodes):
 
         Repeats of an edge become one edge with their earliest time and their largest weight. Where there are
         times, that is the largest at the earliest, so that a split by time shows no later one. `edge_types` has a
-        name per row; a pair keeps each of its types, with a weight each.
+        name per row; a pair keeps each of its types, with a weight and a time each.
         """
         pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
         types = None if edge_types is None else pd.Categorical(edge_types)
@@ -136,6 +140,11 @@ class Graph(Nodes):
         ends = self.edge_type_ends.get(self.link_type or "")
         return self.bipartite or (ends is not None and ends[0] != ends[1])
 
+    @property
+    def sides_unsaid(self) -> bool:
+        """Whether a file's nodes are of one kind only because neither it nor the user said otherwise."""
+        return bool(self.files and self.account and self.account.says_no_sides) and self.node_types is None
+
     @cached_property
     def asked(self) -> np.ndarray:
         """Whether each edge has the `link_type`; all true without one."""
@@ -177,26 +186,41 @@ class Graph(Nodes):
 
     def with_edges(self, selection: np.ndarray) -> Self:
         """The same nodes, with the edges chosen by a boolean mask or by sorted positions."""
-        per_edge = {name: getattr(self, name) for name in _PER_EDGE}
-        return replace(self, **{name: a[selection] for name, a in per_edge.items() if a is not None})
+        chosen = {name: cells[selection] for name in _PER_EDGE if (cells := getattr(self, name)) is not None}
+        if (types := self.edge_types) is not None and self.edge_type_times is not None:
+            entries = sparse.csr_array((np.arange(types.nnz), types.indices, types.indptr), types.shape)
+            chosen["edge_type_times"] = self.edge_type_times[entries[selection].data]
+        return replace(self, **chosen)
+
+    def with_rows(self, pairs: np.ndarray, per_row: dict[str, Any], kept: Any = slice(None)) -> Self:
+        """The same nodes, whose edges are the `kept` of rows such as `edge_rows` gives."""
+        pairs = self.oriented(pairs[kept]) if self.bipartite else pairs[kept]
+        per_row = {name: None if cells is None else cells[kept] for name, cells in per_row.items()}
+        merged = merge_rows(pairs, self.num_nodes, self.directed, **per_row)
+        if self.bipartite or not self.directed:
+            merged["edges"] = self.oriented(merged["edges"])
+        return replace(self, **merged)
 
     def edge_rows(self) -> tuple[np.ndarray, dict[str, Any]]:
         """A pair for each type of each edge, with the `weights`, `times` and `edge_types` that `from_rows` takes."""
         if self.edge_types is None:
             return self.edges, {"weights": self.weights, "times": self.times, "edge_types": None}
-        entries = self.edge_types.tocoo()
+        entries, times = self.edge_types.tocoo(), self.edge_type_times
         return self.edges[entries.row], {
             "weights": None if self.weights is None else entries.data,
-            "times": None if self.times is None else self.times[entries.row],
+            "times": self.times[entries.row] if times is None and self.times is not None else times,
             "edge_types": pd.Categorical.from_codes(entries.col, pd.Index(self.edge_type_names)),
         }
 
     def view(self, edge_type: str) -> Self:
-        """The same nodes with the edges and weights of one type, as a graph without edge types."""
+        """The same nodes with the edges, weights and times of one type, as a graph without edge types."""
         weights = self._weights_of(edge_type)
         is_weighted = self.weights is not None and bool((weights[weights > 0] != 1).any())
         untyped: dict[str, Any] = {"edge_types": None, "edge_type_ends": {}, "link_type": None}
-        return replace(self, weights=weights if is_weighted else None, **untyped).with_edges(weights > 0)
+        view = replace(self, weights=weights if is_weighted else None, **untyped).with_edges(weights > 0)
+        if self.edge_types is None or self.edge_type_times is None:
+            return view
+        return replace(view, times=self.edge_type_times[self.edge_types.indices == self._type_number(edge_type)])
 
     def asking(self, edge_type: str | None) -> Self:
         """The same edges in the same order, with those of one type as the links to predict and the rest as context."""
@@ -217,15 +241,13 @@ class Graph(Nodes):
         """This graph with each undirected edge as two arcs; as one, where its type runs between two sides."""
         if self.directed or self.bipartite:
             return self if self.directed else self._rewired(self.ids, self.edges, directed=True)
-        arcs = np.vstack([self.edges, self.edges[:, ::-1]])
-        twice = self.with_edges(np.tile(np.arange(self.num_edges), 2))
-        if twice.edge_types is not None and self.edge_type_ends:
-            forward = np.column_stack([self._can_be(0, name) for name in self.edge_type_names])
-            entries = twice.edge_types.tocoo()
-            entries.data = entries.data * forward[arcs[entries.row, 0], entries.col]
-            entries.eliminate_zeros()
-            twice = replace(twice, edge_types=entries.tocsr())
-        return twice._rewired(self.ids, arcs, directed=True)
+        pairs, per_row = self.edge_rows()
+        arcs, rows = np.vstack([pairs, pairs[:, ::-1]]), np.tile(np.arange(len(pairs)), 2)
+        per_arc = {name: None if cells is None else cells[rows] for name, cells in per_row.items()}
+        kept: Any = slice(None)
+        if (types := per_arc["edge_types"]) is not None and self.edge_type_ends:
+            kept = np.column_stack([self._can_be(0, name) for name in self.edge_type_names])[arcs[:, 0], types.codes]
+        return replace(self, directed=True).with_rows(arcs, per_arc, kept)
 
     def renumbered(self, ids: np.ndarray, rows: np.ndarray, **per_node: Any) -> Self:
         """The same edges between new `ids`, among which the present nodes have `rows`.
@@ -273,11 +295,7 @@ class Graph(Nodes):
 
     def _rewired(self, ids: np.ndarray, pairs: np.ndarray, directed: bool) -> Self:
         moved = replace(self, ids=ids, edges=pairs, directed=directed)
-        pairs, per_edge = moved.edge_rows()
-        merged = merge_rows(moved.oriented(pairs) if self.bipartite else pairs, len(ids), directed, **per_edge)
-        if self.bipartite or not directed:
-            merged["edges"] = moved.oriented(merged["edges"])
-        return replace(moved, **merged)
+        return moved.with_rows(*moved.edge_rows())
 
     def encoded_as(self, encoding: FeatureEncoding | None) -> Self:
         """This graph with its features made by a model's saved encoding, not by its own.
@@ -300,6 +318,6 @@ class Graph(Nodes):
     def __repr__(self) -> str:
         flags = {"directed": self.directed, "bipartite": self.bipartite, "weighted": self.weights is not None}
         parts = [f"{self.num_nodes:,} nodes", f"{self.num_edges:,} edges", f"{self.num_features:,} features"]
-        parts += [f"{len(self.edge_type_names):,} edge types"] * bool(self.edge_type_names)
-        parts += [f"{len(self.graph_names):,} graphs"] * (self.graph_ids is not None)
+        counts = {"edge types": len(self.edge_type_names), "graphs": len(self.graph_names)}
+        parts += [f"{count:,} {what}" for what, count in counts.items() if count > 1]
         return f"Graph({self.name}: {', '.join(parts + [flag for flag, on in flags.items() if on])})"

@@ -17,6 +17,7 @@ from graphae.messages import InputError, note
 SAMPLE = 200
 LIST = re.compile(r"[;|,]|^[\[{(].*[\]})]$|^\d+( \d+)+$")
 ROWS_TO_JUDGE = 5
+_ONE_NAME = re.compile(r"[^\d,;|\[{(][^\d,;|]*(, [^\d,;|]+)?")
 
 
 def lists_members(table: Table, options: EdgeOptions) -> bool:
@@ -40,9 +41,10 @@ def graph_from_hyperedges(table: Table, options: EdgeOptions) -> Graph:
         if options.source is None and options.target is None and not names.two_kinds(table.names):
             raise InputError(f"{table.name}: cannot tell which column has the members; name it with --source")
         return graph_from_edges(table, options.declared(bipartite=True))
-    lists = [_lists(table, column, is_plural=len(listing) == 1) for column in listing]
-    members = [[it for cell in cells for it in cell] for cells in zip(*lists, strict=True)]
     key = _name_column(table, listing, options)
+    is_plural = len(listing) == 1 and not _holds_surnames_first(table, listing[0], key)
+    lists = [_lists(table, column, is_plural) for column in listing]
+    members = [[it for cell in cells for it in cell] for cells in zip(*lists, strict=True)]
     if options.target is not None and key in listing:
         titles, members = [cells[0] for cells in members], [cells[1:] for cells in members]
     else:
@@ -89,6 +91,14 @@ def _name_column(table: Table, listing: list[int], options: EdgeOptions) -> int 
 def _holds_lists(table: Table, column: int) -> bool:
     is_nested = pa.types.is_nested(table.cells[column].type)
     return is_nested or any(map(LIST.search, table.text(column)[:SAMPLE].to_pylist()))
+
+
+def _holds_surnames_first(table: Table, column: int, key: int | None) -> bool:
+    """Whether a cell such as `Lee, Ann` is one member, as it is where hyperedges take a row for each."""
+    if key in (None, column) or pa.types.is_nested(table.cells[column].type):
+        return False
+    cells = table.text(column).to_pylist()
+    return len(table.text(key or 0).unique()) < len(table) and all(map(_ONE_NAME.fullmatch, filter(None, cells)))
 
 
 def _lists(table: Table, column: int, is_plural: bool) -> list[list[str]]:

@@ -96,6 +96,13 @@ def keys_of(columns: Mapping[str, Any] | pd.DataFrame) -> pd.Index:
 def _find_rows(identity: Identity, keys: pd.Index, wanted: Identity, name: str) -> np.ndarray:
     """The rows of the wanted nodes. A type or graph may be left out where the rest names one node."""
     rows = keys.get_indexer(keys_of(wanted))
+    if "type" in wanted and "type" in identity and (rows < 0).any():
+        as_keys = keys.get_indexer(keys_of({part: cells for part, cells in wanted.items() if part != "type"}))
+        for at in np.flatnonzero((rows < 0) & (as_keys >= 0) & (identity["type"][as_keys] != wanted["type"])):
+            raise InputError(
+                f"{keys[as_keys[at]]!r} is a node of {name}, but one of the type {wanted['type'][at]} is needed"
+            )
+        rows = np.where(rows < 0, as_keys, rows)
     left_out = [part for part in identity if part not in wanted]
     if left_out and (rows < 0).any():
         partial = keys_of({part: identity[part] for part in wanted if part in identity})

@@ -21,6 +21,7 @@ from graphae.messages import InputError, note
 # Sharing less than this of the smaller set of ids means that the files do not belong together.
 _LEAST_MATCH = 0.1
 _MOST_ID_CANDIDATES = 50
+_NEARLY_ALL = 0.9
 
 Joined = tuple[Graph, Table, dict[int, str]]
 """The graph with the listed nodes first, the table with a row per node, and the columns that joined them."""
@@ -28,12 +29,17 @@ Joined = tuple[Graph, Table, dict[int, str]]
 
 @dataclass(frozen=True, kw_only=True)
 class NodeOptions:
-    """What the user said about the node table. None leaves it to the table; "none" turns a column off."""
+    """What the user said about the node table. None leaves it to the table; "none" turns a column off.
+
+    Attributes:
+        label_headings: What heads the labels in other files. A column of such a name is no feature here either.
+    """
 
     node_id: Column | None = None
     node_type: Column | None = None
     graph_id: Column | None = None
     label: Column | None = None
+    label_headings: tuple[str, ...] = ()
     columns: Mapping[Column, str] = field(default_factory=dict)
 
 
@@ -53,7 +59,7 @@ def _side_by_side(
     first: Table, roles: dict[int, str], second: Table, more_roles: dict[int, str]
 ) -> tuple[Table, dict[int, str]]:
     """Columns of one name are one column, unless some node has a cell in both."""
-    columns = dict(zip(first.names, first.cells.columns, strict=True))
+    columns, renamed = dict(zip(first.names, first.cells.columns, strict=True)), dict(second.renamed)
     for column, name in enumerate(second.names):
         cells = second.cells[column]
         if name in columns:
@@ -63,11 +69,12 @@ def _side_by_side(
                 alike = mine.type == cells.type
                 cells = pc.if_else(pc.is_valid(mine), *((mine, cells) if alike else _texts(mine, cells)))
             else:
+                renamed[f"{second.name} {name}"] = name
                 name = f"{second.name} {name}"
         columns[name] = cells
         roles = roles | ({list(columns).index(name): more_roles[column]} if column in more_roles else {})
     rows = np.where(first.rows > 0, first.rows, second.rows)
-    return Table(f"{first.name} and {second.name}", pa.table(columns), rows, first.has_header), roles
+    return Table(f"{first.name} and {second.name}", pa.table(columns), rows, first.has_header, renamed=renamed), roles
 
 
 def _texts(*columns: pa.ChunkedArray) -> list[pa.ChunkedArray]:
@@ -191,6 +198,12 @@ def _types_of_rows(
     if (counts == 1).all():
         return None, types[holds.argmax(axis=0)]
     only = types[met[0] if len(met) else 0] if len(met) < 2 else names.type_of_file(table.name, types)
+    if only is None and list(types) in (["source", "target"], ["target", "source"]):
+        side, found = names.side_of_file(table.name, table.names[column]), dict(zip(types, holds.sum(1), strict=True))
+        # Ids that fit the other side far better mean that the edges' columns are the other way round.
+        if side is not None and found[side] >= _NEARLY_ALL * max(found.values()):
+            note(f"{table.name} describes the edges' {side}s (give it a column 'type' if it does not)")
+            only = side
     problem = f"could be of either type, {' or '.join(types[met])}; add a column 'type', or pass --node-type NAME"
     table.require((counts == 1) | (only is not None), column, problem)
     is_certain = (counts == 1) & (counts.max() == 1)
@@ -218,3 +231,14 @@ def _check_ids(graph: Graph, table: Table, column: int, numbers: np.ndarray) -> 
 
 def accounting(graph: Graph, **entries: Any) -> Graph:
     return graph if graph.account is None else replace(graph, account=replace(graph.account, **entries))
+
+
+def has_graph_ids(table: Table, heading: str) -> bool:
+    """Whether a table of nodes has this column of graph ids, and needs it to tell its rows apart or is one molecule."""
+    column = table.find([names.plain(heading), *names.GRAPH])
+    if column is None or len(table.names) < 2:
+        return False
+    if names.plain(heading).startswith("mol") and len(table.text(column).unique()) == 1:
+        return True
+    usual = table.find(names.ID, [column])
+    return len(table.text(int(column == 0) if usual is None else usual).unique()) < len(table)

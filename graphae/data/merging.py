@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphae.data.names import start_type
 from graphae.ops.sampling import pair_keys
 
 # Temporaries of this many rows stay in cache, where whole columns would each take fresh memory.
@@ -35,10 +36,11 @@ def merge_rows(
         return fields
     count = max(len(edge_types.categories), 1)
     cells = np.where(keys < 0, -1, distinct.searchsorted(keys) * count + edge_types.codes)
-    cells, heaviest, _ = _merged(cells, weights, times)
+    cells, heaviest, earliest = _merged(cells, weights, times)
     entries = np.ones(len(cells), np.float32) if heaviest is None else heaviest
     matrix = sparse.csr_array((entries, np.divmod(cells, count)), shape=(len(edges), len(edge_types.categories)))
-    return fields | {"edge_types": matrix, "edge_type_names": tuple(map(str, edge_types.categories))}
+    names = tuple(map(str, edge_types.categories))
+    return fields | {"edge_types": matrix, "edge_type_names": names, "edge_type_times": earliest}
 
 
 def _merged(
@@ -65,14 +67,18 @@ def _merged(
 def type_ends(pairs: np.ndarray, types: pd.Categorical, node_types: np.ndarray, directed: bool) -> TypeEnds:
     """The node types that each edge type starts from and ends at: the same ones, or none in common.
 
-    Where undirected rows of one edge type run both ways between two node types, the first says which is the start.
+    Where undirected rows of one edge type run both ways between two node types, `start_type` says which is the start.
     """
     numbers, names = pd.factorize(node_types)
     met = pd.DataFrame({"type": types.codes, "start": numbers[pairs[:, 0]], "end": numbers[pairs[:, 1]]})
     joins: dict[str, list[tuple[Any, Any]]] = {}
-    for kind, start, end in met.drop_duplicates().itertuples(index=False):
-        found = joins.setdefault(str(types.categories[kind]), [])
-        if directed or (names[end], names[start]) not in found:
-            found.append((names[start], names[end]))
+    for kind, rows in met.value_counts().groupby("type"):
+        counts = {(names[start], names[end]): count for (_, start, end), count in rows.items()}
+        joins[str(types.categories[kind])] = [join for join in counts if directed or runs_forward(*join, counts)]
     sides = {kind: tuple(map(frozenset, zip(*found, strict=True))) for kind, found in joins.items()}
     return {kind: (starts | ends,) * 2 if starts & ends else (starts, ends) for kind, (starts, ends) in sides.items()}
+
+
+def runs_forward(start: Any, end: Any, counts: dict[tuple[Any, Any], int]) -> bool:
+    """Whether undirected rows are taken to run between two node types in this order, given how many run each way."""
+    return bool(start_type({start: counts[start, end], end: counts.get((end, start), 0)}) == start or start == end)

@@ -1,8 +1,9 @@
 """What people call their columns. Names are compared as `plain` spells them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import Any
 from unicodedata import normalize
 
 
@@ -25,7 +26,12 @@ EDGE_TYPE = _words(
     "edgetype etype linktype relationtype relationshiptype interactiontype bondtype relation relationship rel"
     " predicate interaction type kind view layer layerid metapath"
 )
-GRAPH = _words("graphid graph graphname graphidx graphindex graphindicator moleculeid molecule molid mol")
+# The last word of a heading that, beside users and items, says how much.
+AMOUNT = _words("rating ratings stars plays playcount quantity qty clicks views view purchases")
+GRAPH = _words(
+    "graphid graph graphname graphidx graphindex graphindicator moleculeid molecule moleculename moleculeidx"
+    " moleculeindex molid mol molname molidx"
+)
 NEVER_AN_END = _words("edgetype relation layer view graphid graph sourcetype targettype")
 HYPEREDGE = _words("hyperedge hedge group team basket committee")
 MEMBERS = _words("members nodes vertices participants")
@@ -33,6 +39,8 @@ REFERENCES = _words("references citedreferences referencedworks refs cr")
 ID = _words("id nodeid node vertex vertexid key eid ut doi pmid uid uuid sharedname name")
 NODE_TYPE = _words("bipartite nodetype ntype type side mode kind")
 LABEL = _words("label labels class classes y target groundtruth gt truth community cluster club")
+# What follows the name of an end, as in src_ip and from_account.
+_PLACES = _words("ip address addr account host domain url wallet email phone city airport station")
 SPLIT = _words("split fold mask trainmask valmask validmask testmask")
 ROW_NUMBER = _words("index idx row rownumber rownum rowid rowname no nr unnamed0")
 
@@ -90,7 +98,12 @@ def is_id_name(name: str) -> bool:
 
 def is_edge_header(cells: list[str]) -> bool:
     ends = named_endpoints(cells) or two_kinds(cells[:2])
-    return ends is not None and all(len(cells[end]) > 1 for end in ends)
+    if ends is not None and all(len(cells[end]) > 1 for end in ends):
+        return True
+    return any(
+        named_endpoints([name.removesuffix(place) for name in map(plain, cells) if name.endswith(place)])
+        for place in _PLACES
+    )
 
 
 def is_unmistakable_header(cells: list[str]) -> bool:
@@ -116,6 +129,9 @@ def numbered_endpoints(names: list[str]) -> tuple[int, int] | None:
         for first, second in ("12", "ab"):
             if len(name) > 2 and name.endswith(first) and name[:-1] + second in spellings:
                 return position, spellings.index(name[:-1] + second)
+    for position, name in enumerate(spellings):
+        if re.fullmatch(r"(atom|node|vertex)(id|idx|index)?0", name) and name[:-1] + "1" in spellings:
+            return position, spellings.index(name[:-1] + "1")
     return None
 
 
@@ -146,3 +162,20 @@ def type_of_file(name: str, types: Iterable[str]) -> str | None:
     meant = {type_named(word.removesuffix("s"), types) for word in words_of(name)[:-1]} - {None}
     meant = meant or {it for it in types if plain(str(it)) not in (*HYPEREDGE, "edge")}
     return meant.pop() if len(meant) == 1 else None
+
+
+def side_of_file(name: str, id_heading: str) -> str | None:
+    """Where the edges do not name their two sides: `users.csv` describes the sources, and `items.csv` the targets."""
+    words = [*(word.removesuffix("s") for word in words_of(name)[:-1]), stem(id_heading)]
+    sides = {{"person": "source", "item": "target"}.get(KIND_OF.get(word, "")) for word in words} - {None}
+    return sides.pop() if len(sides) == 1 else None
+
+
+def start_type(counts: Mapping[Any, int]) -> Any:
+    """The node type that links start from, given how many rows start at each. The order of the rows has no say.
+
+    Unless one has twice the rows of the others, users come before items, and unknown names go by the alphabet.
+    """
+    ranks = {kind: rank for rank, kind in enumerate(_KINDS)}
+    usual = [name for name, count in counts.items() if 2 * count > max(counts.values())]
+    return min(usual, key=lambda name: (ranks.get(KIND_OF.get(plain(str(name)), ""), 0.5), str(name)), default=None)

@@ -1,5 +1,6 @@
 """What the columns of a table with a row per node become: types, graph ids, labels and features."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -34,9 +35,9 @@ def with_groupings(
     taken = [*roles, table.lookup(options.label), *map(table.lookup, options.columns)]
     if graph.node_types is None and (column := _type_column(graph, table, options, taken)) is not None:
         types = np.asarray(type_names(table.text(column), table.name), dtype=object)
-        firsts = {} if graph.account is None else graph.account.first_sources
-        rows = graph.keys.get_indexer(pd.Index(firsts.values()))
-        starts = {name: types[row] for name, row in zip(firsts, rows, strict=True) if row >= 0}
+        sources = {} if graph.account is None else graph.account.some_sources
+        rows = {name: graph.keys.get_indexer(pd.Index(keys)) for name, keys in sources.items()}
+        starts = {name: names.start_type(Counter(types[it[it >= 0]])) for name, it in rows.items() if it.max() >= 0}
         graph, roles[column] = with_node_types(graph, types, starts, edge_options), "node type"
     if graph.graph_ids is None and (column := graph_column(table, options.graph_id, [*taken, *roles])) is not None:
         graph_ids, numbers = number_ids(table.text(column))
@@ -45,7 +46,7 @@ def with_groupings(
         if options.graph_id is not None:
             _require_filled(graph, table, column, "graph")
             table.require(is_within, column, "is not the graph of all this node's neighbours; correct it")
-        if is_within.all() and _is_filled(table, column):
+        if is_within.all() and _is_filled(table, column) and (len(graph_ids) > 1 or options.graph_id is not None):
             graph = replace(graph, graph_ids=users_ids(graph_ids)[numbers[:, 0]], global_ids=True)
             roles[column] = "graph"
     return graph, roles
@@ -94,6 +95,8 @@ def with_attributes(
         if (label := _label_column(graph, table, options, {*roles, *chosen})) is not None:
             labels, roles[label] = labels_in(table, label), "label"
             graph = replace(graph, labels=labels if graph.graph_ids is None else spread(labels, graph.graph_numbers))
+        said = [*options.label_headings, *(table.names[at] for at, role in roles.items() if role == "label")]
+        roles = dict.fromkeys(table.namesakes(said), "label") | roles
         for column in roles.keys() & chosen.keys():
             raise InputError(f"{table.name}: {table.names[column]!r} is the {roles[column]}, never a feature")
         graph = accounting(graph, node_columns={table.names[column]: role for column, role in roles.items()})
@@ -117,8 +120,8 @@ def _label_column(graph: Graph, table: Table, options: NodeOptions, taken: set[i
     return label_column(table, options.label, taken)
 
 
-def with_graph_labels(graph: Graph, table: Table, options: NodeOptions) -> Graph:
-    """The graph with the labels in a table that has a row for each of its graphs."""
+def with_graph_labels(graph: Graph, table: Table, options: NodeOptions) -> tuple[Graph, str]:
+    """The graph with the labels in a table that has a row for each of its graphs, and their heading."""
     if graph.graph_ids is None:
         raise InputError(f"{graph.name} is one graph, so {table.name} has none to describe; pass --graph-id COLUMN")
     column = graph_column_of(graph, table, options.graph_id) if table.has_header else 0
@@ -138,4 +141,4 @@ def with_graph_labels(graph: Graph, table: Table, options: NodeOptions) -> Graph
     unused = [name for at, name in enumerate(table.names) if at not in (column, label)]
     said = [f"{table.names[label]!r} is the label", *(f"{count:,} {what}" for what, count in counts.items() if count)]
     note(f"{table.name}: {'; '.join(said)}" + f"; unused: {', '.join(unused[:8])}" * bool(unused))
-    return replace(graph, labels=labels_in(table.take(rows), label)[graph.graph_numbers])
+    return replace(graph, labels=labels_in(table.take(rows), label)[graph.graph_numbers]), table.names[label]

@@ -14,11 +14,11 @@ from graphae.data.edges import connect
 from graphae.data.encoding import checked_matrix
 from graphae.data.graph import Graph
 from graphae.data.table import Table
+from graphae.data.types import REVERSE
 from graphae.messages import InputError, note
 
 _NAME = "the PyG graph"
 _MASKS = {"train": "train_mask", "valid": "val_mask", "test": "test_mask"}
-_REVERSE = "rev_"
 
 Relation = tuple[str, str, str]
 
@@ -120,7 +120,7 @@ def _mirrors(frames: dict[Relation, pd.DataFrame]) -> dict[Relation, Relation]:
     mirrors = {
         (start, name, end): original
         for start, name, end in frames
-        if name.startswith(_REVERSE) and (original := (end, name.removeprefix(_REVERSE), start)) in frames
+        if name.startswith(REVERSE) and (original := (end, name.removeprefix(REVERSE), start)) in frames
     }
     originals: list[Relation] = []
     for relation in [it for it in frames if it not in mirrors]:

@@ -1,13 +1,14 @@
 """Holding edges out, so that nothing of them reaches training."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from graphae.data.graph import Graph
+from graphae.data.hiding import before, link_times, places_of, without_links
+from graphae.data.hiding import with_pairs as with_pairs
 from graphae.messages import InputError, unknown
 from graphae.ops.pair_space import PairSpace
 from graphae.ops.sampling import EdgeSet, NonEdges, pair_keys
@@ -41,11 +42,18 @@ class LinkSplit:
     def whole(self) -> Graph:
         """The graph of all three parts."""
         held = [part.positives for part in (self.valid, self.test) if part is not None]
-        return with_pairs(self.train, np.concatenate([self.train.edges, *held]))
+        return with_pairs(self.train, np.concatenate([self.train.edges[self.train.asked], *held]))
+
+    def known(self, graph: Graph) -> Graph:
+        """The graph that was split, with its training and validation edges."""
+        if self.valid is None:
+            return self.train
+        pairs = np.concatenate([self.train.edges[self.train.asked], self.valid.positives])
+        return _as_of(with_pairs(graph, pairs), graph, self.test.positives)
 
     def refuse_leaks(self, name: str) -> None:
         """Raise if a held-out edge is in an earlier part too."""
-        graph, earlier = self.train, self.train.edges
+        graph, earlier = self.train, self.train.edges[self.train.asked]
         for part, held in (("validation", self.valid), ("test", self.test)):
             if held is not None:
                 leaked = held.positives[EdgeSet(earlier, graph.num_nodes, graph.directed).contains(held.positives)]
@@ -72,16 +80,16 @@ def pair_space(graph: Graph) -> PairSpace:
     return PairSpace(kinds, joined, graph.directed, None if graph.graph_ids is None else graph.graph_numbers)
 
 
-def non_edges(graph: Graph, any_type: bool = False) -> NonEdges:
-    """The pairs that could be links, and have no edge of the asked type; or none of `any_type`."""
-    return NonEdges(graph.edges if any_type or graph.link_type is None else graph.edges[graph.asked], pair_space(graph))
+def non_edges(graph: Graph) -> NonEdges:
+    """The pairs that could be links, and have no edge of the asked type."""
+    return NonEdges(graph.edges if graph.link_type is None else graph.edges[graph.asked], pair_space(graph))
 
 
 def hold_out(graph: Graph, share: float, rng: np.random.Generator, by: str = "random") -> tuple[Graph, HeldOut]:
     """The graph without a share of its asked edges; and those, with as many uniform non-edges.
 
-    All that joins a pair leaves together, of any type and direction, since one edge gives another away. A held-out
-    pair therefore has no edge at all, and neither has a negative.
+    Both directions of a pair leave together, since one gives the other away. Its other types stay, as they do for a
+    pair that is predicted, and so a negative may have those too.
     """
     keys, asked = pair_keys(graph.edges, graph.num_nodes, directed=False), graph.asked
     links, link_of_edge = np.unique(keys[asked], return_inverse=True)
@@ -89,14 +97,11 @@ def hold_out(graph: Graph, share: float, rng: np.random.Generator, by: str = "ra
     if not 0 < count < len(links):
         what = "edges" if graph.link_type is None else f"{graph.link_type!r} edges"
         raise InputError(f"{graph.name} has too few {what} ({len(links):,}) to hold out {share:.0%} of them")
-    leaves = rng.permutation(len(links)) < count if by == "random" else _latest(graph, link_of_edge, count)
-    gone = np.empty(graph.num_edges, bool)
-    gone[asked], gone[~asked] = leaves[link_of_edge], np.isin(keys[~asked], links[leaves])
-    held = gone & asked
-    if by == "time" and graph.times is not None:
-        gone |= ~asked & (graph.times >= graph.times[held].min())
-    negatives = non_edges(graph, any_type=True).sample_distinct(held.sum(), rng)
-    return graph.with_edges(~gone), HeldOut(graph.edges[held], negatives)
+    leaves, cut = (rng.permutation(len(links)) < count, None) if by == "random" else _latest(graph, link_of_edge, count)
+    held = np.zeros(graph.num_edges, bool)
+    held[asked] = leaves[link_of_edge]
+    rest, negatives = without_links(graph, held), non_edges(graph).sample_distinct(held.sum(), rng)
+    return rest if cut is None else before(rest, cut), HeldOut(graph.edges[held], negatives)
 
 
 def split_links(graph: Graph, valid: float = 0.05, test: float = 0.10, by: str = "random", seed: int = 0) -> LinkSplit:
@@ -124,57 +129,43 @@ def given_split(graph: Graph, parts: Mapping[str, np.ndarray], seed: int = 0) ->
     held = {name: parts[name] for name in ("valid", "test") if len(parts.get(name, ()))}
     if "test" not in held:
         raise InputError("the split has no test edges")
-    hidden = EdgeSet(np.concatenate(list(held.values())), graph.num_nodes, directed=False)
+    hidden = np.concatenate(list(held.values()))
+    if graph.link_type is not None:  # a held-out edge that the graph lacks may still have a copy in it
+        graph = with_pairs(graph, np.concatenate([graph.edges[graph.asked], hidden]))
     if "train" in parts:
-        context = graph.edges[~graph.asked]
-        train = with_pairs(graph, np.concatenate([parts["train"], context[~hidden.contains(context)]]))
+        train = with_pairs(graph, parts["train"])
     else:
-        train = graph.with_edges(~hidden.contains(graph.edges))
-    known, split = train.edges, {}
+        train = without_links(graph, EdgeSet(hidden, graph.num_nodes, directed=False).contains(graph.edges))
+    train = _as_of(train, graph, hidden)
+    known, split = train.edges[train.asked], {}
     for (name, positives), rng in zip(held.items(), np.random.default_rng(seed).spawn(2), strict=False):
         known = np.concatenate([known, positives])
         negatives = parts.get(f"{name}_negatives")
         if negatives is None or not len(negatives):
-            negatives = non_edges(with_pairs(graph, known), any_type=True).sample_distinct(len(positives), rng)
+            negatives = non_edges(with_pairs(graph, known)).sample_distinct(len(positives), rng)
         split[name] = HeldOut(positives, negatives)
     return LinkSplit(train, split.get("valid"), split["test"])
 
 
-def with_pairs(graph: Graph, pairs: np.ndarray) -> Graph:
-    """The same nodes with these pairs as the edges. One that the graph lacks gets the mean weight and asked type."""
-    edges = Graph.from_rows(graph.ids, pairs, directed=graph.directed).edges
-    keys = pair_keys(graph.edges, graph.num_nodes, graph.directed)
-    wanted = pair_keys(edges, graph.num_nodes, graph.directed)
-    places = keys.searchsorted(wanted).clip(max=len(keys) - 1)
-    found = keys[places] == wanted
-    if found.all():
-        return graph.with_edges(places)
-    weights = None if graph.weights is None else np.where(found, graph.weights[places], graph.weights.mean())
-    types = None if graph.edge_types is None else _types_at(graph, np.where(found, places, graph.num_edges))
-    edges = edges if graph.directed and not graph.bipartite else graph.oriented(edges)
-    return replace(graph, edges=edges, weights=weights, times=None, edge_types=types)
+def _as_of(part: Graph, graph: Graph, held: np.ndarray) -> Graph:
+    """If the held edges of a graph are all later than the asked edges of a part of it, that part as it was then."""
+    times, shown = link_times(graph), link_times(part)
+    if times is None or shown is None or not len(shown) or ((places := places_of(graph, held)) < 0).any():
+        return part
+    cut = times[(graph.asked.cumsum() - 1)[places]].min()
+    return before(part, cut) if shown.max() < cut else part
 
 
-def _types_at(graph: Graph, places: np.ndarray) -> sparse.csr_array:
-    """Rows of `edge_types`, where the row after the last has the asked type, or else the commonest."""
-    types, names = graph.edge_types, graph.edge_type_names
-    assert types is not None
-    usual = np.bincount(types.indices).argmax() if graph.link_type is None else names.index(graph.link_type)
-    weights = types.data[types.indices == usual]
-    new = np.zeros((1, len(names)), np.float32)
-    new[0, usual] = weights.mean() if len(weights) else 1
-    return sparse.vstack([types, sparse.csr_array(new)], "csr")[places]
-
-
-def _latest(graph: Graph, link_of_edge: np.ndarray, count: int) -> np.ndarray:
-    """Which links are among about the `count` latest. Links of one time stay on one side of the cut."""
-    if graph.times is None:
+def _latest(graph: Graph, link_of_edge: np.ndarray, count: int) -> tuple[np.ndarray, np.generic]:
+    """Which links are among about the `count` latest, and when the first was. Links of one time stay together."""
+    if (asked_times := link_times(graph)) is None:
         raise InputError(f"{graph.name} has no edge times to split by; name their column with `time`")
-    times, time_of_edge = np.unique(graph.times[graph.asked], return_inverse=True)
+    times, time_of_edge = np.unique(asked_times, return_inverse=True)
     born = np.full(link_of_edge.max() + 1, len(times))
     np.minimum.at(born, link_of_edge, time_of_edge)
     cuts, sizes = np.unique(born, return_counts=True)
     if len(cuts) < 2:
         raise InputError(f"{graph.name} has too few distinct edge times to split by them")
     later = len(born) - sizes.cumsum()[:-1]
-    return born > cuts[np.abs(later - count).argmin()]
+    cut = cuts[np.abs(later - count).argmin() + 1]
+    return born >= cut, times[cut]

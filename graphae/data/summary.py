@@ -46,7 +46,7 @@ def describe(graph: Graph) -> dict[str, Any]:
 
 
 def _public(account: dict[str, Any]) -> dict[str, Any]:
-    return {key: it for key, it in account.items() if key != "first_sources"}
+    return {key: it for key, it in account.items() if key not in ("some_sources", "says_no_sides", "has_header")}
 
 
 def _spread(counts: np.ndarray) -> dict[str, float]:

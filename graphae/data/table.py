@@ -31,6 +31,7 @@ class Table:
         comments: The comment lines above the rows.
         is_spaced: Whether only spaces stood between the cells.
         groups: For nodes of several types, each row's. A column may describe some types only.
+        renamed: The user's heading of each column that was renamed, since another file has that heading too.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Table:
     comments: tuple[str, ...] = ()
     is_spaced: bool = False
     groups: np.ndarray | None = None
+    renamed: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, name: str, columns: Mapping[str, Any] | pd.DataFrame | pa.Table, length: int = 0) -> Self:
@@ -92,6 +94,11 @@ class Table:
         taken = {None, *without}
         return next((positions[name] for name in usual if positions.get(name) not in taken), None)
 
+    def namesakes(self, headings: Iterable[str]) -> list[int]:
+        """Every column that the user headed as one of these."""
+        wanted = set(map(plain, headings)) - {""} if self.has_header else ()
+        return [at for at, name in enumerate(self.names) if plain(self.renamed.get(name, name)) in wanted]
+
     def text(self, column: int) -> pa.ChunkedArray:
         """A column as text, empty where a cell is null."""
         cells = self.cells[column]
@@ -118,7 +125,8 @@ class Table:
         if np.array_equal(rows, np.arange(len(self))):
             return self
         cells = self.cells.take(pa.array(rows, mask=rows < 0)) if self.names else self.cells
-        return replace(self, cells=cells, rows=np.append(self.rows, 0)[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, cells=cells, rows=np.append(self.rows, 0)[rows], groups=groups)
 
     def without(self, *columns: int | None) -> Self:
         kept = [column for column in range(len(self.names)) if column not in columns]

@@ -14,8 +14,11 @@ from graphae.data.edge_columns import EdgeOptions, is_off
 from graphae.data.graph import Graph
 from graphae.data.ids import as_whole_numbers, match_keys
 from graphae.data.limits import check_limit
+from graphae.data.merging import runs_forward
+from graphae.messages import note
 
 UNTYPED = "untyped"
+REVERSE = "rev_"
 
 
 def type_names(text: pa.ChunkedArray, where: str) -> pd.Categorical:
@@ -28,6 +31,22 @@ def type_names(text: pa.ChunkedArray, where: str) -> pd.Categorical:
     return pd.Categorical(usual.groupby(usual.map(names.folded)).transform("first").sort_index())[codes]
 
 
+def without_mirrors(pairs: np.ndarray, types: pd.Categorical) -> tuple[np.ndarray, pd.Categorical, np.ndarray]:
+    """Rows of a type such as `rev_buys` turned round as `buys`, and which of them then only repeat a row of that."""
+    spelled = types.categories
+    originals = spelled.get_indexer(spelled.str.removeprefix(REVERSE))
+    is_mirror = (originals >= 0) & (originals != np.arange(len(spelled)))
+    if not is_mirror.any():
+        return pairs, types, np.zeros(len(pairs), bool)
+    note(f"Reverse edge types are read as their originals: {', '.join(spelled[is_mirror][:8])}")
+    mirrored = is_mirror[types.codes]
+    pairs = np.where(mirrored[:, None], pairs[:, ::-1], pairs)
+    codes = np.where(mirrored, originals[types.codes], types.codes)
+    rows = pd.MultiIndex.from_arrays([*pairs.T, codes])
+    folded = pd.Categorical.from_codes(codes, spelled).remove_unused_categories()
+    return pairs, folded, mirrored & rows.isin(rows[~mirrored])
+
+
 def by_node_types(
     pairs: np.ndarray, node_types: np.ndarray, directed: bool, bipartite: bool | None
 ) -> tuple[dict[str, Any], pd.Categorical | None]:
@@ -37,11 +56,11 @@ def by_node_types(
     if len(kinds) == 2 and len(pairs) and bipartite is not False:
         is_one_way = not directed or bipartite or (starts == starts[0]).all()
         if is_one_way and (starts != ends).all():
-            return {"bipartite": True, "source_type": kinds[starts[0]]}, None
+            first = names.start_type(dict(zip(kinds, np.bincount(starts, minlength=2), strict=True)))
+            return {"bipartite": True, "source_type": first}, None
     codes, joins = pd.factorize(starts * np.int64(len(kinds)) + ends)
-    spelled: dict[Any, str] = {}
-    keys = [divmod(int(join), len(kinds)) for join in joins]
-    implied = [spelled.setdefault((a, b) if directed else frozenset((a, b)), f"{kinds[a]}-{kinds[b]}") for a, b in keys]
+    counts = {(kinds[a], kinds[b]): n for a, b, n in zip(*divmod(joins, len(kinds)), np.bincount(codes), strict=True)}
+    implied = [f"{a}-{b}" if directed or runs_forward(a, b, counts) else f"{b}-{a}" for a, b in counts]
     return {}, pd.Categorical(implied)[codes]
 
 
@@ -59,7 +78,8 @@ def with_node_types(graph: Graph, node_types: np.ndarray, starts: Mapping[str, A
     if types is None and not is_off(options.edge_type):
         per_edge["edge_types"] = implied
     typed = Graph.from_rows(graph.ids, pairs, directed=graph.directed, node_types=node_types, **per_edge, **sides)
-    changed = ["edges", "weights", "times", "edge_types", "edge_type_names", "edge_type_ends", "node_types", *sides]
+    changed = ["edges", "weights", "times", "edge_types", "node_types", *sides]
+    changed += ["edge_type_names", "edge_type_times", "edge_type_ends"]
     return replace(graph, **{name: getattr(typed, name) for name in changed})
 
 

@@ -44,6 +44,10 @@ def read_hyperedges(source: Source, header: bool | None, separator: str | None) 
         raise InputError(f"{source.name} is empty: it has no rows; export it again")
     headings = []
     top = next((at for at, row in enumerate(rows[:_MOST_TITLES]) if sum(map(_is_heading, row)) > 1), 0)
+    if not header and not top and (titles := _count_titles(rows, numbers, dialect.separator == SPACES)):
+        note(f"{source.name}: {' '.join(rows[0]).strip()!r} is a title, and is skipped (move it down if it is not)")
+        rows, numbers = rows[titles:], numbers[titles:]
+        skipped += Counter(title=titles)
     if header or (header is None and _is_header(rows[top:], source.name)):
         headings = rows[top][: max(at for at, name in enumerate(rows[top]) if name) + 1]
         rows, numbers = rows[top + 1 :], numbers[top + 1 :]
@@ -63,6 +67,25 @@ def _dialect(lines: list[str], separator: str | None) -> Dialect:
         tabs_are_spaces = "".join(text.split()).isdecimal() and any(line.count("\t") != 1 for line in lines)
         found = next((mark for mark in "\t;|," if mark in text and not tabs_are_spaces), SPACES)
     return Dialect(found)
+
+
+def _count_titles(rows: list[list[str]], numbers: list[int], is_spaced: bool) -> int:
+    """The first rows that have no member of a later one, and stand apart or are unlike those."""
+    top = [[cell for cell in row if cell] for row in rows[:SAMPLE]]
+    gaps = np.flatnonzero(np.diff(numbers[:SAMPLE]) > 1)
+    count = int(gaps[0]) + 1 if len(gaps) == 1 and gaps[0] < 3 else 1
+    above, below = ([cell for row in part for cell in row] for part in (top[:count], top[count:]))
+    are_phrases = is_spaced or len(above) == count
+    if len(top) < count + 2 or not are_phrases or all(_is_heading(cell.rstrip("0123456789_")) for cell in above):
+        return 0
+    words = {cell for cell in above if not cell.isdecimal()}
+    if not words or _NAMED_LINE.fullmatch(" ".join(top[0])) or any(not words.isdisjoint(row) for row in rows[count:]):
+        return 0
+    stands_apart = list(gaps) == [count - 1]
+    has_spaces = all(" " in cell for cell in above) and not any(" " in cell for cell in below)
+    is_ragged = len(set(map(len, top[count:]))) > 1
+    are_codes = all(re.search(r"\d", cell) for cell in below) and not re.search(r"\d", above[0])
+    return count if stands_apart or has_spaces or (are_codes and (is_ragged or not is_spaced)) else 0
 
 
 def _is_header(rows: list[list[str]], name: str) -> bool:

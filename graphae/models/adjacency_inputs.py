@@ -12,7 +12,7 @@ from torch import Tensor
 
 from graphae.data.graph import Graph
 from graphae.messages import InputError
-from graphae.models.inputs import Inputs, ScaledFeatures, pack, unpack
+from graphae.models.inputs import Inputs, ScaledFeatures, pack, require_link_type, unpack
 from graphae.nn.sparse_rows import SparseRows
 from graphae.ops.csr import Csr
 from graphae.ops.features import Matrix
@@ -31,6 +31,7 @@ class AdjacencyInputs(Inputs):
         column_numbers: Its column, or -1.
         counts: How many rows are linked to each column.
         side_types: The node types of the rows and of the columns, where those differ.
+        link_type: The one type of edge that is read; None for all.
     """
 
     keys: pd.Index
@@ -38,6 +39,7 @@ class AdjacencyInputs(Inputs):
     column_numbers: np.ndarray
     counts: np.ndarray
     side_types: list[list[str]] | None
+    link_type: str | None
 
     @classmethod
     def beside(cls, inputs: Inputs, graph: Graph, two_sided: bool) -> Self:
@@ -57,6 +59,7 @@ class AdjacencyInputs(Inputs):
             column_numbers=_numbered(per_column > 0),
             counts=per_column[per_column > 0].astype(np.int64),
             side_types=side_types,
+            link_type=graph.link_type if len(graph.edge_type_names) > 1 else None,
         )
 
     @property
@@ -99,12 +102,32 @@ class AdjacencyInputs(Inputs):
     def differences(self, graph: Graph) -> Iterator[str]:
         yield from super().differences(graph)
         if new := np.count_nonzero(self.on_sides(graph)[1] & ~graph.keys.isin(self.keys)):
-            yield f"without {new:,} of these possible targets, and has learned nothing from the links to them"
+            yield f"without {new:,} of {graph.name}'s nodes, and has learned nothing from the links to them"
+        if absent := self.num_columns - np.count_nonzero(self.numbers(graph)[1] >= 0):
+            yield f"with {absent:,} nodes that {graph.name} lacks, so no link to those is predicted"
+
+    def require_asked(self, graph: Graph) -> None:
+        """Refuse to score links of another type than was learned, or those of a user whose old rows are left out."""
+        require_link_type(self.link_type, graph)
+        if self.side_types is None:
+            return
+        if graph.link_type is not None and not self.on_sides(graph)[1][np.concatenate(graph.sides)].any():
+            raise InputError(
+                f"the model scores links to {self.side_types[1][0]} nodes, and {graph.link_type!r} has none"
+            )
+        rows, columns = self.numbers(graph)
+        if (rows >= 0).any() and 0 < (found := np.count_nonzero(columns >= 0)) < self.num_columns / 2:
+            raise InputError(
+                f"{graph.name} has {found:,} of the {self.num_columns:,} targets that the model knows, which keeps no "
+                "old links and would offer those again; add the new rows to the old ones, and ask --for the users"
+            )
 
     def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         facts, tensors = super().state()
         own = {name: torch.tensor(getattr(self, name)) for name in _ARRAYS} | {"ids": pack(self.keys.tolist())}
-        return facts | {"side_types": self.side_types}, tensors | {_PREFIX + name: own[name] for name in own}
+        return facts | {"side_types": self.side_types, "link_type": self.link_type}, tensors | {
+            _PREFIX + name: own[name] for name in own
+        }
 
     @classmethod
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
@@ -115,6 +138,7 @@ class AdjacencyInputs(Inputs):
             **arrays,
             keys=pd.Index(unpack(tensors[_PREFIX + "ids"]), dtype=object),
             side_types=facts["side_types"],
+            link_type=facts.get("link_type"),
         )
 
     def _features(self, graph: Graph, device: torch.device) -> Matrix | None:

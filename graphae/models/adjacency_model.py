@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
 from pydantic import Field, PositiveInt
 
@@ -36,9 +36,28 @@ class AdjacencyModel(GraphModel):
         return weights.sqrt()
 
     def scorer(self, graph: Any) -> nn.PairScorer:
-        scorer = self._rows(self._as_fitted(graph)).scorer(self.network_)
+        graph = self._as_fitted(graph)
+        cast("models.AdjacencyInputs", self.inputs_).require_asked(graph)
+        scorer = self._rows(graph).scorer(self.network_)
         self._finite(scorer.codes)
         return scorer
+
+    def caveats(self, graph: data.Graph) -> list[str]:
+        if (name := self._type_read(graph)) is None:
+            return super().caveats(graph)
+        return [f"{self.name} reads the {name!r} edges alone", *super().caveats(graph.view(name))]
+
+    def _type_read(self, graph: data.Graph) -> str | None:
+        """A row has no place for types, so it holds that which is to be predicted: a dislike is no like."""
+        name = cast("models.AdjacencyInputs", self.inputs_).link_type if self.is_fitted else graph.link_type
+        return name if name in graph.edge_type_names and len(graph.edge_type_names) > 1 else None
+
+    def _usable(self, graph: data.Graph) -> data.Graph:
+        if (name := self._type_read(graph)) is not None:
+            pairs, per_row = graph.edge_rows()
+            per_row["weights"] = None if graph.view(name).weights is None else per_row["weights"]
+            graph = graph.with_rows(pairs, per_row, per_row["edge_types"] == name)
+        return super()._usable(graph)
 
     def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.AdjacencyInputs:
         return models.AdjacencyInputs.beside(super()._learn_inputs(graph, device), graph, self.two_sided)

@@ -60,7 +60,7 @@ class GraphModel(Model):
         device = training.pick_device(self.device)
         with training.fitting(self.name, self.get_params(), arrays_of(graph, validation), device) as rng:
             graph, validation = self._hold_out(replace(graph, labels=None), validation, rng)
-            self.inputs_ = self._learn_inputs(graph, device)
+            self.inputs_ = replace(self._learn_inputs(graph, device), sides=models.sides_of(graph))
             self.network_ = self.build(self.inputs_).to(device)
             self.history_ = self._learn(graph, validation, rng)
         for caveat in self._setting_caveats(self.unused_settings(graph) - unused):
@@ -84,15 +84,19 @@ class GraphModel(Model):
         present: dict[Ability, bool] = {
             "direction": graph.directed,
             "weights": graph.weights is not None,
-            "edge types": graph.edge_types is not None,
+            "edge types": len(graph.edge_type_names) > 1,
         }
         ignored = [ability.removeprefix("edge ") for ability in present if present[ability] and not self.can(ability)]
         caveats = [f"{self.name} ignores the edges' {' and '.join(ignored)}"] if ignored else []
         if graph.num_features and not self.can("features"):
             caveats.append(f"{self.name} ignores the nodes' features")
         if not self.is_fitted:
+            if self.speciality == "directed" and not graph.directed:
+                caveats.append(f"{self.name} is for directed graphs; if the edges have a direction, pass --directed")
             return caveats + self._setting_caveats(self.unused_settings(graph))
-        return caveats + [f"{self.name} was fitted {how}" for how in self.inputs_.differences(self._usable(graph))]
+        renamed = models.side_difference(graph, self.inputs_.sides)
+        differences = self.inputs_.differences(self._usable(models.with_sides(graph, self.inputs_.sides)))
+        return caveats + [f"{self.name} was fitted {how}" for how in (*renamed, *differences)]
 
     def unused_settings(self, subject: data.Graph) -> set[str]:
         return set() if subject.num_features else {"scaling"} & self.get_params().keys()
@@ -156,7 +160,7 @@ class GraphModel(Model):
     def _as_fitted(self, graph: Any) -> data.Graph:
         """The graph as the fitted model reads it: without direction, if the training graph had none."""
         self._require_fitted()
-        graph = self._usable(data.as_graph(graph))
+        graph = self._usable(models.with_sides(data.as_graph(graph), self.inputs_.sides))
         return graph if self.inputs_.directed else graph.undirected()
 
     def _usable(self, graph: data.Graph) -> data.Graph:

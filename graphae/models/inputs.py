@@ -122,12 +122,14 @@ class Inputs:
     Attributes:
         weight_unit: The training graph's mean edge weight, which counts as 1; None if it had no weights.
         structure: Codes for a model that reads them beside `nodes`.
+        sides: The node types of a bipartite training graph's sources and targets.
     """
 
     nodes: NodeInput
     weight_unit: float | None
     directed: bool
     structure: StructuralCodes | None = None
+    sides: tuple[str, ...] = ()
 
     @classmethod
     def learn(cls, graph: Graph, scaling: str, device: torch.device, structure_width: int) -> Self:
@@ -177,7 +179,7 @@ class Inputs:
         facts, tensors = self.nodes.state()
         if self.structure is not None:
             tensors |= {_STRUCTURE + name: tensor for name, tensor in self.structure.state()[1].items()}
-        return facts | {"weight_unit": self.weight_unit, "directed": self.directed}, tensors
+        return facts | {"weight_unit": self.weight_unit, "directed": self.directed, "sides": self.sides}, tensors
 
     @classmethod
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
@@ -187,8 +189,14 @@ class Inputs:
             nodes = ScaledFeatures.restore(facts, tensors)
         elif "codes" in tensors:
             nodes = StructuralCodes.restore(facts, tensors)
-        return cls(
-            nodes, facts["weight_unit"], facts["directed"], StructuralCodes.restore(facts, beside) if beside else None
+        structure = StructuralCodes.restore(facts, beside) if beside else None
+        return cls(nodes, facts["weight_unit"], facts["directed"], structure, tuple(facts.get("sides", ())))
+
+
+def require_link_type(learned: str | None, graph: Graph) -> None:
+    if learned not in (None, graph.link_type) and graph.edge_type_names != (learned,):
+        raise InputError(
+            f"the model was fitted for {learned!r} links; ask for those with --type (edge_type=), or fit a new model"
         )
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from graphae.data.graph import Graph
 from graphae.messages import InputError
-from graphae.models.inputs import Inputs
+from graphae.models.inputs import Inputs, require_link_type
 from graphae.nn.pair_views import NodeContent, PairView
 from graphae.ops.features import Matrix
 
@@ -62,11 +62,7 @@ class PairInputs(Inputs):
 
     def require_asked(self, graph: Graph) -> None:
         """Refuse to score links of another type than was learned."""
-        if self.link_type not in (None, graph.link_type):
-            raise InputError(
-                f"the model was fitted for {self.link_type!r} links; ask for those with --type (edge_type=), "
-                "or fit a new model"
-            )
+        require_link_type(self.link_type, graph)
 
     def differences(self, graph: Graph) -> Iterator[str]:
         yield from super().differences(graph)

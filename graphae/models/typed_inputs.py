@@ -36,8 +36,8 @@ class TypedInputs(Inputs):
 
     def differences(self, graph: Graph) -> Iterator[str]:
         yield from super().differences(self._blended(graph))
-        if graph.edge_type_names and not self.edge_types:
-            yield describe_shares(None)
+        if not self.edge_types:
+            yield from [describe_shares(None)] * (len(graph.edge_type_names) > 1)
         elif others := [name for name in graph.edge_type_names if name not in self.edge_types]:
             yield f"without the edge types {', '.join(others)}, and ignores them"
 

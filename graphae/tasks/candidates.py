@@ -15,11 +15,11 @@ _ENTRIES_PER_BLOCK = 1 << 23
 
 
 class OpenPairs:
-    """The pairs that could be links of a graph, and have no edge of the asked type; or none of `any_type`."""
+    """The pairs that could be links of a graph, and have no edge of the asked type."""
 
-    def __init__(self, graph: Graph, any_type: bool = False) -> None:
+    def __init__(self, graph: Graph) -> None:
         self.graph, self.space = graph, pair_space(graph)
-        self._linked = (graph if any_type or graph.link_type is None else graph.view(graph.link_type)).adjacency
+        self._linked = (graph if graph.link_type is None else graph.view(graph.link_type)).adjacency
 
     def rule_out_others(self, scores: Tensor, rows: np.ndarray) -> Tensor:
         """Set the other pairs to minus infinity, in a block of scores from `rows`."""

@@ -19,6 +19,9 @@ from graphae.tasks.reasons import reasons
 _LINKS_PER_PART = 1 << 21
 _TYPES_LISTED = 8
 
+EdgeType = str | tuple[str, str, str] | None
+"""A type's name, or PyG's (source type, name, target type)."""
+
 
 def predict_links(
     graph: Any,
@@ -26,7 +29,7 @@ def predict_links(
     *,
     best: int | None = None,
     sources: Iterable[Any] | None = None,
-    edge_type: str | None = None,
+    edge_type: EdgeType = None,
     model: ModelChoice = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
@@ -48,7 +51,7 @@ def link_tables(
     *,
     best: int | None = None,
     sources: Iterable[Any] | None = None,
-    edge_type: str | None = None,
+    edge_type: EdgeType = None,
     model: ModelChoice = None,
     seed: int | None = None,
 ) -> Iterator[pd.DataFrame]:
@@ -63,19 +66,23 @@ def link_tables(
         raise InputError(f"every pair of nodes in {graph.name} is linked already, so there is no link to predict")
     if sources is not None and np.isscalar(sources):
         sources = [sources]
-    rows = graph.sides[0] if sources is None else np.unique(graph.rows_at(0, sources))
+    listed = None if sources is None else pd.unique(graph.rows_at(0, sources))
+    rows = graph.sides[0] if listed is None else np.sort(listed)
     if not len(rows):
         raise InputError("`sources` is empty; name at least one node, or leave it out for all")
     scorer, wanted = _scorer(graph, model, seed), OpenPairs(graph)
     if not is_exact(scorer, wanted, rows, count if best is None else 1):
         note("too many pairs to score them all, so each node's links are the best of a shortlist")
     links = (top_links if best is None else best_links)(scorer, wanted, rows, count)
-    parts = np.array_split(np.arange(len(links.scores)), 1 + len(links.scores) // _LINKS_PER_PART)
+    order = np.arange(len(links.scores))
+    if listed is not None and best is None:
+        order = np.argsort(pd.Index(listed).get_indexer(links.pairs[:, 0]), kind="stable")
+    parts = np.array_split(order, 1 + len(links.scores) // _LINKS_PER_PART)
     return (_table(graph, *links.take(part)) for part in progress(parts, "explaining"))
 
 
 def score_links(
-    graph: Any, pairs: Any, *, edge_type: str | None = None, model: ModelChoice = None, seed: int | None = None
+    graph: Any, pairs: Any, *, edge_type: EdgeType = None, model: ModelChoice = None, seed: int | None = None
 ) -> pd.DataFrame:
     """The same columns for each of the n x 2 ids, in their order. A score ranks; it is no probability."""
     graph = about_links(graph, edge_type)
@@ -83,9 +90,13 @@ def score_links(
     return _table(graph, rows, _scorer(graph, model, seed).score(rows))
 
 
-def about_links(graph: Any, edge_type: str | None) -> Graph:
+def about_links(graph: Any, edge_type: EdgeType) -> Graph:
     """The graph, asking for this type of edge if one is given."""
     graph = as_graph(graph)
+    if isinstance(edge_type, tuple | list) and len(edge_type) == 3:
+        start, name, end = edge_type
+        starts, ends = graph.edge_type_ends.get(name, ((), ()))
+        return graph.asking(name if start in starts and end in ends else f"{start}-{name}-{end}")
     if edge_type is not None:
         return graph.asking(str(edge_type))
     if graph.link_type is None and len(names := graph.edge_type_names) > 1:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple, Self
 
@@ -12,6 +12,7 @@ from scipy import sparse
 from torch import Tensor
 
 from graphae.data.graph import Graph
+from graphae.data.hiding import without_links
 from graphae.data.splits import non_edges
 from graphae.messages import progress
 from graphae.nn.pair_families import describe_pairs
@@ -20,7 +21,7 @@ from graphae.nn.pair_terms import PairTerms
 from graphae.nn.pair_views import PairView
 from graphae.ops.overlap import entries_at
 from graphae.ops.pairs import Pairs
-from graphae.ops.sampling import EdgeSet, NonEdges
+from graphae.ops.sampling import NonEdges
 from graphae.ops.sparse_rows import selected, with_values
 from graphae.training.processes import share_of
 
@@ -146,20 +147,9 @@ class _Noise:
 
 
 def _hiding(graph: Graph, fold: np.ndarray) -> Graph:
-    """The graph without these asked edges.
-
-    Every other one takes along all that joins its pair, as in a split. The rest show what another type on a pair is
-    worth, and a type that only repeats the asked one cannot become the decoder's only clue.
-    """
-    visible = np.ones(graph.num_edges, bool)
-    visible[fold] = False
-    if graph.link_type is None or graph.edge_types is None:
-        return graph.with_edges(visible)
-    bare = EdgeSet(graph.edges[fold[::2]], graph.num_nodes, directed=False).contains(graph.edges)
-    edges, types = graph.edge_types.tocoo().coords
-    is_asked = types == graph.edge_type_names.index(graph.link_type)
-    kept = selected(graph.edge_types, np.where(is_asked, visible[edges], ~bare[edges]))
-    return replace(graph, edge_types=kept).with_edges(np.diff(kept.indptr) > 0)
+    gone = np.zeros(graph.num_edges, bool)
+    gone[fold] = True
+    return without_links(graph, gone)
 
 
 def _examples(view: PairView, terms: PairTerms, pairs: np.ndarray, oversampling: np.ndarray) -> Examples:

@@ -50,8 +50,8 @@ def test_a_pair_has_a_weight_in_each_of_its_types(write, content):
     assert read_graph(write(content), edge_type="none").edge_types is None
 
 
-@pytest.mark.parametrize("cells", [["same"] * 30, [f"0.{it}5" for it in range(30)], [f"x{it}" for it in range(30)]])
-def test_one_value_measurements_and_remarks_are_no_types(write, cells):
+@pytest.mark.parametrize("cells", [[f"0.{it}5" for it in range(30)], [f"x{it}" for it in range(30)]])
+def test_measurements_and_remarks_are_no_types(write, cells):
     path = write("from,to,interaction\n" + "".join(f"{at},{at + 1},{it}\n" for at, it in enumerate(cells)))
     assert read_graph(path).edge_types is None
     assert read_graph(path, edge_type="interaction").edge_type_names == tuple(sorted(set(cells)))

@@ -53,7 +53,7 @@ def test_a_saved_model_serves_a_new_user_and_item_in_a_reordered_file(name, tmp_
     added = pd.DataFrame({"user": 301, "item": [1, 4, 7, 301]})
     later = pd.concat([added, ratings().sample(frac=1, random_state=0)])
     assert share_to_taste(ga.predict_links(later, top=5, sources=[301], model=model)) == 1
-    assert "possible targets" in model.caveats(ga.as_graph(later))[-1]
+    assert "learned nothing from the links" in model.caveats(ga.as_graph(later))[-1]
     pairs = [(user, item) for user in range(9) for item in range(9)]
     before, after = (ga.score_links(each, pairs, model=model)["score"] for each in (ratings(), later[4:]))
     np.testing.assert_allclose(after, before, atol=1e-4)
@@ -229,3 +229,45 @@ def test_the_recommenders_beat_popularity_on_filmtrust(data_dir):
     result = ga.evaluate(ga.load_dataset("filmtrust"), "links", models, seeds=1, metrics="ndcg@20")
     figures = result.set_index("model")["mean"]
     assert (figures[RECOMMENDERS] > figures["popularity"]).all()
+
+
+@pytest.mark.parametrize("name", ["ease", "pairgae", "gae"])
+@pytest.mark.parametrize("header", ["customer,product", "userId,movieId", "product,customer", None])
+def test_a_saved_model_finds_the_two_sides_under_any_header(name, header, tmp_path):
+    fitted_briefly(name).save(tmp_path / "m.graphae")
+    model, path = ga.load_model(tmp_path / "m.graphae"), tmp_path / "later.csv"
+    rows = ratings().iloc[:, :: -1 if header == "product,customer" else 1]
+    rows.to_csv(path, index=False, header=header.split(",") if header else False)
+    graph, pairs = ga.read_graph(path, bipartite=None if header else True), [(1, 2), (5, 30)]
+    expected = ga.score_links(ratings(), pairs, model=model)["score"]
+    np.testing.assert_allclose(ga.score_links(graph, pairs, model=model)["score"], expected, atol=1e-3)
+    if header is None:
+        with pytest.raises(ga.InputError, match=r"fitted on a bipartite graph.*--bipartite"):
+            ga.predict_links(ga.read_graph(path), model=model)
+
+
+@cache
+def fitted_briefly(name):
+    return brief(name, 1).fit(ratings())
+
+
+def test_a_recommender_does_not_guess_whether_bare_columns_are_two_kinds(tmp_path):
+    ratings().to_csv(path := tmp_path / "bare.csv", index=False, header=False)
+    with pytest.raises(ga.InputError, match="--bipartite"):
+        ga.predict_links(ga.read_graph(path), model="ease")
+    assert len(ga.predict_links(ga.read_graph(path, bipartite=False), best=2, model="ease")) == 2
+
+
+def test_a_known_users_new_rows_alone_are_refused():
+    with pytest.raises(ga.InputError, match="add the new rows to the old ones"):
+        ga.predict_links(pd.DataFrame({"user": [1, 1, 2], "item": [3, 4, 5]}), model=fitted("ease"))
+
+
+def test_only_the_asked_type_counts_as_interest():
+    dislikes = ratings().assign(item=lambda rows: (rows["item"] + 1) % ITEMS, type="dislike")
+    both = ga.as_graph(pd.concat([ratings().assign(type="like"), dislikes]))
+    model, pairs = shallow("ease").fit(both.asking("like")), [(1, 2), (5, 32)]
+    expected = ga.score_links(ratings(), pairs, model=fitted("ease"))["score"]
+    np.testing.assert_allclose(ga.score_links(both, pairs, edge_type="like", model=model)["score"], expected, atol=1e-5)
+    with pytest.raises(ga.InputError, match="fitted for 'like' links"):
+        ga.predict_links(both, edge_type="dislike", model=model)

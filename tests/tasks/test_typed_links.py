@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,10 +14,12 @@ from toy_graphs import random_graph
 
 import graphae as ga
 from graphae import nn
-from graphae.data.splits import non_edges, with_pairs
+from graphae.data.splits import given_split, non_edges, with_pairs
+from graphae.io.splits import load_split, save_split
 from graphae.tasks.evaluation import negatives
 
 QUICK = ga.PairGAE(epochs=2)
+AUC_ALONE = {"seeds": 1, "metrics": "auc", "baselines": False}
 USERS, FILMS, TAGS = np.split(np.arange(90), [40, 80])
 
 
@@ -75,15 +78,15 @@ def test_draws_are_uniform_across_graphs_and_types(graph):
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_a_split_hides_one_type_with_all_that_joins_its_pairs(directed):
+def test_a_split_hides_one_type_and_keeps_the_others(directed):
     graph = network(directed).asking("follows")
     split = ga.split_links(graph, valid=0.1, test=0.2)
     held = links(split.valid.positives) | links(split.test.positives)
     assert held <= links(graph.view("follows").edges)
     for name, view in graph.views.items():
-        assert links(split.train.view(name).edges) == links(view.edges) - held
+        assert links(split.train.view(name).edges) == links(view.edges) - (held if name == "follows" else set())
     assert np.isin(split.test.negatives, USERS).all()
-    assert not graph.adjacency[tuple(split.test.negatives.T)].any()
+    assert not graph.view("follows").adjacency[tuple(split.test.negatives.T)].any()
     assert links(split.whole().view("follows").edges) == links(graph.view("follows").edges)
 
 
@@ -91,7 +94,7 @@ def test_a_time_split_shows_no_later_edge_of_any_type():
     graph = network().asking("rates")
     graph = replace(graph, times=np.random.default_rng(0).random(graph.num_edges))
     split = ga.split_links(graph, valid=0, by="time")
-    assert split.train.times.max() < with_pairs(graph, split.test.positives).times.min()
+    assert split.train.times.max() < with_pairs(graph, split.test.positives).view("rates").times.min()
     assert split.train.view("has").num_edges
 
 
@@ -143,7 +146,7 @@ def test_a_shortlist_keeps_to_the_type(monkeypatch, capsys):
 @pytest.mark.parametrize("graph", [rings(), network().asking("rates"), network(directed=True).asking("follows")])
 def test_every_kind_of_negative_could_be_a_link(graph, kind):
     drawn = negatives.draw(kind, ga.split_links(graph), np.random.default_rng(0)).negatives
-    assert non_edges(graph, any_type=True).are_free(drawn.reshape(-1, 2)).all()
+    assert non_edges(graph).are_free(drawn.reshape(-1, 2)).all()
 
 
 @pytest.mark.parametrize(("graph", "edge_type"), [(network(), "rates"), (network(), None), (rings(), None)])
@@ -175,3 +178,72 @@ def test_reversed_negatives_are_the_one_way_test_edges_turned_round():
 def test_a_mistake_is_explained(graph, options, message):
     with pytest.raises(ga.InputError, match=message):
         ga.evaluate(graph, **options)
+
+
+def shop(**rows_by_type):
+    frames = [pd.DataFrame(rows, columns=["user", "item"]).assign(type=name) for name, rows in rows_by_type.items()]
+    return pd.concat(frames, ignore_index=True)
+
+
+@pytest.mark.parametrize("asked", ["buy", None])
+def test_a_time_split_reads_each_types_own_time(asked, tmp_path):
+    pairs = np.array([(user, item) for user in range(20) for item in range(20) if (user + item) % 4 == 0])
+    rows = shop(view=pairs[::2], like=pairs[::3] + np.array([0, 1]), buy=pairs[:70], refund=pairs[:5])
+    rows["year"] = np.r_[2000:2050, 2010:2078:2, 2079:2009:-1, 2090:2095]
+    graph = ga.as_graph(rows).asking(asked)
+    split = ga.split_links(graph, valid=0.1, test=0.1, by="time")
+    years = (rows if asked is None else rows[rows["type"] == asked]).groupby(["user", "item"])["year"].min()
+    valid, test = ([years[tuple(ids)] for ids in graph.ids[part.positives]] for part in (split.valid, split.test))
+    assert split.train.edge_type_times.max() < min(valid) <= max(valid) < min(test)
+    assert split.known(graph).edge_type_times.max() < min(test)
+    assert split.train.edge_types.nnz == (rows["year"] < min(valid)).sum()
+    save_split(split, tmp_path)
+    assert load_split(graph, tmp_path).train.edge_type_times.tolist() == split.train.edge_type_times.tolist()
+
+
+def test_a_hidden_edges_weight_leaves_its_pair():
+    rows = np.random.default_rng(0).integers(40, size=(200, 2))
+    graph = ga.as_graph(shop(cart=rows, buy=rows[:100]).assign(weight=[2] * 200 + [9] * 100)).asking("buy")
+    split = ga.split_links(graph, test=0.3)
+    for shown in (split.train, split.known(graph)):
+        assert set(shown.adjacency[tuple(split.test.positives.T)]) == {2}
+
+
+def test_evaluation_sees_the_other_type_that_foretells_a_link():
+    carts = np.random.default_rng(0).integers(150, size=(900, 2))
+    result = ga.evaluate(shop(cart=carts, buy=carts[:720]), model=ga.PairGAE(epochs=8), edge_type="buy", **AUC_ALONE)
+    assert result["mean"][0] > 0.9
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("copy", [np.s_[:, ::-1], np.s_[:, :], np.s_[:300, ::-1]])
+def test_a_type_that_copies_the_asked_one_gives_nothing_away(directed, copy, capsys):
+    pairs = np.random.default_rng(0).integers(300, size=(1500, 2))
+    types = np.repeat(["buys", "copy"], [len(pairs), len(pairs[copy])])
+    graph = ga.Graph.from_rows(np.arange(300), np.r_[pairs, pairs[copy]], directed=directed, edge_types=types)
+    split = ga.split_links(graph.asking("buys"), test=0.3)
+    given = given_split(graph.asking("buys"), {"test": split.test.positives})
+    for shown in (split.train, split.known(graph.asking("buys")), given.train):
+        assert not links(shown.edges) & links(split.test.positives)
+    result = ga.evaluate(graph, model=QUICK, edge_type="buys", split=split, **AUC_ALONE)
+    assert result["mean"][0] == pytest.approx(0.5, abs=0.06)
+    assert "hidden together" in capsys.readouterr().err
+
+
+def test_sources_are_answered_in_their_order_and_may_be_keys():
+    found = ga.predict_links(network(), 1, sources=[30, "user:2", 10], edge_type=("user", "rates", "film"), model=QUICK)
+    assert found.source.tolist() == [30, 2, 10]
+    with pytest.raises(ga.InputError, match=r"'film:1' is a node .* type user is needed"):
+        ga.predict_links(network(), sources=["film:1"], edge_type="rates")
+
+
+@pytest.mark.parametrize("model", [QUICK, ga.HeteHGVAE(epochs=1)])
+def test_a_saved_model_takes_a_file_of_one_of_its_types(model):
+    rows = shop(**dict(zip(["cart", "buy"], np.random.default_rng(0).integers(20, size=(2, 60, 2)), strict=True)))
+    fitted = model.clone().fit(ga.as_graph(rows).asking("buy"))
+    assert len(ga.predict_links(rows[60:], best=3, edge_type="buy", model=fitted)) == 3
+
+
+def test_a_model_of_direction_asks_for_it():
+    assert "pass --directed" in ga.GravityGAE().caveats(rings())[-1]
+    assert not ga.GravityGAE().caveats(rings().as_directed())

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import torch
     from scipy import sparse
 
+_SAY_SIDES = "pass --bipartite if its columns are users and items, or else --no-bipartite"
+
 
 class Recommender(AdjacencyModel):
     """Users are the rows and items the columns. In a graph with one kind of node, each is both."""
@@ -26,6 +28,18 @@ class Recommender(AdjacencyModel):
     def proximities(self, weights: sparse.csr_array) -> sparse.csr_array:
         # A node that is among its own items is recommended its neighbours' neighbours.
         return ops.with_loops(super().proximities(weights))
+
+    def caveats(self, graph: data.Graph) -> list[str]:
+        if self.is_fitted or not (graph.sides_unsaid and graph.account is not None and graph.account.has_header):
+            return super().caveats(graph)
+        return [f"{self.name} takes {graph.name} for one kind of node; {_SAY_SIDES}", *super().caveats(graph)]
+
+    def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.AdjacencyInputs:
+        if graph.sides_unsaid and graph.account is not None and not graph.account.has_header:
+            raise InputError(
+                f"{graph.name} has no header to tell whether user 1 and item 1 are two nodes; {_SAY_SIDES}"
+            )
+        return super()._learn_inputs(graph, device)
 
 
 class NeuralRecommender(Recommender, AdjacencyAutoencoder):

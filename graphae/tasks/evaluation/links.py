@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from graphae.data.graph import Graph
-from graphae.data.splits import HeldOut, LinkSplit, given_split, split_links, with_pairs
+from graphae.data.hiding import copy_types
+from graphae.data.splits import HeldOut, LinkSplit, given_split, split_links
 from graphae.io.splits import load_split, save_split
 from graphae.messages import InputError, unknown
 from graphae.models.graph_model import GraphModel
@@ -21,7 +22,7 @@ from graphae.ops.sampling import EdgeSet
 from graphae.tasks.candidates import OpenPairs
 from graphae.tasks.evaluation import heuristics, negatives
 from graphae.tasks.evaluation.benchmark import Baseline, Benchmark, Trial, fresh
-from graphae.tasks.links import about_links
+from graphae.tasks.links import EdgeType, about_links
 from graphae.tasks.ranking import top_links
 
 METRICS = ("auc", "ap", "hits@20", "mrr", "recall@10", "precision@10")
@@ -55,7 +56,7 @@ class LinkBenchmark(Benchmark):
     task = "links"
     own_method = "score_pairs"
 
-    edge_type: str | None = None
+    edge_type: EdgeType = None
     split: str | PathLike[str] | LinkSplit | None = None
     valid: float = 0.05
     test: float = 0.10
@@ -108,7 +109,12 @@ class LinkBenchmark(Benchmark):
 
     def caveats(self, contenders: Mapping[str, Any]) -> list[str]:
         models = [contender for contender in contenders.values() if isinstance(contender, GraphModel)]
-        return super().caveats(contenders) + [caveat for model in models for caveat in model.scoring_caveats()]
+        caveats = super().caveats(contenders) + [caveat for model in models for caveat in model.scoring_caveats()]
+        for name in copy_types(self.graph):
+            caveats.append(
+                f"nearly every {name!r} edge is also {self.graph.link_type!r}, so the two are hidden together"
+            )
+        return caveats
 
     def trial(self, seed: int) -> Trial:
         # A stream of its own, since the split and the models draw from the seed too.
@@ -120,13 +126,12 @@ class LinkBenchmark(Benchmark):
         if self.save_splits is not None:
             save_split(split, Path(self.save_splits) / f"seed-{seed}")
         train = replace(split.train, labels=None, link_split={})
-        validated = split.valid.positives if split.valid else np.empty((0, 2), np.int64)
-        known = replace(with_pairs(self.graph, np.concatenate([train.edges, validated])), labels=None, link_split={})
+        known = replace(split.known(self.graph), labels=None, link_split={})
         shown = known if self.with_validation else train
         among_all = _AmongAll(known, hidden, rng)
         self._sizes = {
             "train_edges": int(train.asked.sum()),
-            "valid_edges": len(validated),
+            "valid_edges": len(split.valid.positives) if split.valid else 0,
             "test_edges": len(split.test.positives),
         }
 
@@ -176,7 +181,7 @@ class _AmongAll:
         self._findable = np.bincount(sources)[self._asked]
 
     def measure(self, scorer: PairScorer, k: int) -> dict[str, float]:
-        pairs, _ = top_links(scorer, OpenPairs(self._known, any_type=True), self._asked, k)
+        pairs, _ = top_links(scorer, OpenPairs(self._known), self._asked, k)
         sources = pairs[:, 0]
         hits = np.zeros((len(self._asked), min(k, self._known.num_nodes)), bool)
         places = np.arange(len(pairs)) - sources.searchsorted(sources)

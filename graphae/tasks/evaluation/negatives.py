@@ -1,4 +1,4 @@
-"""Test negatives that are harder to tell from edges than uniform ones. None is an edge of the whole graph."""
+"""Test negatives that are harder to tell from edges than uniform ones. None is an asked edge of any part."""
 
 import numpy as np
 import torch
@@ -27,14 +27,14 @@ def draw(kind: str, split: LinkSplit, rng: np.random.Generator) -> HeldOut:
         return HeldOut(positives, hard(split.train, whole, positives, rng))
     if kind == "degree":
         return HeldOut(positives, degree_matched(whole, len(positives), rng))
-    return HeldOut(positives, non_edges(whole, any_type=True).sample_distinct(len(positives), rng))
+    return HeldOut(positives, non_edges(whole).sample_distinct(len(positives), rng))
 
 
 def reversals(whole: Graph, positives: np.ndarray) -> HeldOut:
     """The positives that run one way only, against themselves turned round (Salha et al. 2019)."""
     if not whole.directed:
         raise InputError(f"reversed negatives test direction, and {whole.name} is undirected; read it with --directed")
-    one_way = positives[non_edges(whole, any_type=True).are_free(positives[:, ::-1])]
+    one_way = positives[non_edges(whole).are_free(positives[:, ::-1])]
     if not len(one_way):
         raise InputError(f"no test edge of {whole.name} could run the other way and does not; use uniform negatives")
     return HeldOut(one_way, one_way[:, ::-1].copy())
@@ -42,7 +42,7 @@ def reversals(whole: Graph, positives: np.ndarray) -> HeldOut:
 
 def degree_matched(whole: Graph, count: int, rng: np.random.Generator) -> np.ndarray:
     """Non-edges whose ends are drawn in proportion to their degree, as an edge's are."""
-    free, found, edges = non_edges(whole, any_type=True), np.empty((0, 2), np.int64), whole.edges[whole.asked]
+    free, found, edges = non_edges(whole), np.empty((0, 2), np.int64), whole.edges[whole.asked]
     sources, targets = edges.T if whole.directed or whole.has_two_sides else [edges.ravel()] * 2
     targets = targets[np.argsort(whole.graph_numbers[targets], kind="stable")]
     sizes = np.bincount(whole.graph_numbers[targets], minlength=len(whole.graph_names))
@@ -64,8 +64,9 @@ def hard(train: Graph, whole: Graph, positives: np.ndarray, rng: np.random.Gener
     """
     train, whole = train.undirected(), whole.undirected()
     nodes, places = np.unique(positives, return_inverse=True)
-    wanted = OpenPairs(whole, any_type=True)
-    taken = np.bincount(whole.edges[wanted.space.allows(whole.edges)].ravel(), minlength=whole.num_nodes)[nodes]
+    wanted = OpenPairs(whole)
+    links = whole.edges[whole.asked & wanted.space.allows(whole.edges)]
+    taken = np.bincount(links.ravel(), minlength=whole.num_nodes)[nodes]
     choices = wanted.space.choices(nodes) - wanted.space.allows(np.c_[nodes, nodes])
     count = min(HARD_PER_END, int((choices - taken).min()))
     if count < 1:
