@@ -20,6 +20,9 @@ from .row_autoencoder import RowAutoencoder as RowAutoencoder
 from .row_autoencoder import TableAutoencoder as TableAutoencoder
 from .row_inputs import RowInputs as RowInputs
 from .row_model import RowModel as RowModel
+from .sides import side_difference as side_difference
+from .sides import sides_of as sides_of
+from .sides import with_sides as with_sides
 from .typed_inputs import TypedInputs as TypedInputs
 from .typed_inputs import ViewInputs as ViewInputs
 from .view_model import ViewModel as ViewModel

@@ -63,11 +63,14 @@ def test_other_test_edges_change_no_trial():
     assert first.test["mean"][0] == pytest.approx(1 - second.test["mean"][0])
 
 
-def test_no_fit_of_a_random_search_sees_a_test_edge(monkeypatch):
+@pytest.mark.parametrize("edge_type", [None, "a"])
+def test_no_fit_of_a_random_search_sees_a_test_edge(edge_type, monkeypatch):
+    types = np.random.default_rng(0).choice(["a", "b"], GRAPH.num_edges)
+    typed = ga.Graph.from_rows(GRAPH.ids, GRAPH.edges, edge_types=types)
     seen, fit = [], ga.GAE.fit
     monkeypatch.setattr(ga.GAE, "fit", lambda self, graph, *held: seen.append(graph) or fit(self, graph, *held))
-    ga.tune(GRAPH, "links", quick(), trials=2, seeds=1)
-    tested = set(map(tuple, ga.split_links(GRAPH).test.positives))
+    ga.tune(typed, "links", quick(), trials=2, seeds=1, edge_type=edge_type)
+    tested = set(map(tuple, ga.split_links(typed.asking(edge_type) if edge_type else typed).test.positives))
     assert len(seen) > ROUNDS
     assert not any(tested & set(map(tuple, graph.edges)) for graph in seen)
 

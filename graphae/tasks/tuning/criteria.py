@@ -11,7 +11,7 @@ import pandas as pd
 
 from graphae.data.graph import Graph
 from graphae.data.rows import Rows
-from graphae.data.splits import HeldOut, LinkSplit, hold_out, with_pairs
+from graphae.data.splits import HeldOut, LinkSplit, hold_out
 from graphae.messages import InputError
 from graphae.models.graph_model import GraphModel
 from graphae.models.row_model import RowModel
@@ -49,7 +49,7 @@ def for_links(graph: Graph, seed: int, metric: str = "auc", **protocol: Any) -> 
     split = whole.split_of(seed)
     if split.valid is None:
         raise InputError("the split has no validation edges to tune on; give it some")
-    known = replace(with_pairs(whole.graph, np.concatenate([split.train.edges, split.valid.positives])), link_split={})
+    known = replace(split.known(whole.graph), link_split={})
     # Where the split follows time or a publication, validation edges drawn at random would be another question.
     parts = {"valid": 0, "test": HIDDEN_SHARE} if whole.split == "random" else {"split": _validating(split)}
     asked = {option: protocol[option] for option in ("negatives", "edge_type") if option in protocol}
