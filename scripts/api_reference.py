@@ -85,7 +85,7 @@ def parts() -> Iterator[str]:
     )
     public = [getattr(nn, name) for name in nn.__all__]
     for module in sorted({inspect.getmodule(part) for part in public}, key=lambda module: module.__name__):
-        yield f"## `{module.__name__.rpartition('.')[2]}`"
+        yield f"## `{module.__name__.removeprefix('graphae.nn.')}`"
         yield summary(module)
         rows = (f"| `{it.__name__}` | {summary(it)} |" for it in public if it.__module__ == module.__name__)
         yield "\n".join(["| Part | Is |", "|---|---|", *rows])

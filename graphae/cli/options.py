@@ -9,8 +9,8 @@ from cyclopts import Parameter
 from graphae.messages import InputError
 
 if TYPE_CHECKING:
-    from graphae.models.graph_model import GraphModel
-    from graphae.models.row_model import RowModel
+    from graphae.models.graphs.model import GraphModel
+    from graphae.models.rows.model import RowModel
 
 
 @Parameter(name="*", group="Model")

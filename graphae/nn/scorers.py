@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from graphae.nn.edge_decoders import EdgeDecoder, InnerProductDecoder
+from graphae.nn.graphs.edge_decoders import EdgeDecoder, InnerProductDecoder
 from graphae.ops.pairs import Pairs
 
 

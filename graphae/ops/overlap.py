@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from graphae.ops.sparse_rows import in_blocks
+from graphae.ops.scipy_csr import in_blocks
 
 _ENTRIES_PER_BLOCK = 1 << 20
 # Looking one entry up costs about as much as merging past this many.

@@ -14,7 +14,7 @@ from graphae.ops.dense import linear
 from graphae.ops.features import unit_rows
 from graphae.ops.overlap import row_overlaps
 from graphae.ops.pairs import Pairs
-from graphae.ops.sparse_rows import scaled
+from graphae.ops.scipy_csr import scaled
 from graphae.ops.threads import side_by_side
 
 Factor: TypeAlias = Tensor | sparse.csr_array

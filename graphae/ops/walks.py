@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from graphae.messages import progress
-from graphae.ops.sparse_rows import at_least, in_blocks, scaled, shares, with_values
+from graphae.ops.scipy_csr import at_least, in_blocks, scaled, shares, with_values
 
 # A chance below this is not worth keeping.
 RARE = 1 / 300

@@ -12,7 +12,7 @@ import pandas as pd
 from graphae.data.graph import Graph
 from graphae.data.splits import non_edges
 from graphae.messages import InputError, logger, note
-from graphae.models.graph_model import GraphModel
+from graphae.models.graphs.model import GraphModel
 from graphae.tasks.choice import ModelChoice, choose_model
 from graphae.tasks.cluster_summary import ClusterSummary, describe_clusters
 from graphae.tasks.clusters import Clustering, check_request

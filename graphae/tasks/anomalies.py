@@ -20,7 +20,7 @@ from graphae.io.read import read_graph
 from graphae.io.rows import HoldsGraph, load_rows
 from graphae.io.sources import STANDARD_INPUT
 from graphae.messages import InputError, note
-from graphae.models.row_model import RowModel
+from graphae.models.rows.model import RowModel
 from graphae.tasks.choice import ModelChoice, kind_of_model, model_for
 from graphae.tasks.strange_nodes import StrangeNodes, search_nodes
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from graphae.data.graph import Graph
 from graphae.data.splits import pair_space
 from graphae.ops.neighbours import nearest
-from graphae.ops.sparse_rows import in_blocks, scaled, selected, shares, strongest
+from graphae.ops.scipy_csr import in_blocks, scaled, selected, shares, strongest
 
 _NARROWEST_BEAM = 32
 _ENTRIES_PER_BLOCK = 1 << 23

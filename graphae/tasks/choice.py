@@ -9,9 +9,9 @@ from graphae.data.graph import Graph
 from graphae.data.rows import Rows
 from graphae.messages import InputError, note
 from graphae.models.catalogue import ROW_DEFAULTS, TASK_DEFAULTS, make_model
-from graphae.models.graph_model import GraphModel
+from graphae.models.graphs.model import GraphModel
 from graphae.models.model import Model
-from graphae.models.row_model import RowModel
+from graphae.models.rows.model import RowModel
 
 ModelChoice = str | PathLike[str] | Model | None
 Chosen = TypeVar("Chosen", bound=GraphModel | RowModel)

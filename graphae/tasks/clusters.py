@@ -124,9 +124,7 @@ def check_request(graph: Graph, k: int | None, head: str = DEFAULT_HEAD) -> None
     if head == "n2d" and find_spec("umap") is None:
         require("umap", "umap", "the n2d head")
     if k is not None and not (isinstance(k, Integral) and 1 <= k <= graph.num_nodes):
-        raise InputError(
-            f"cannot make {k!r} clusters of {graph.name}; give a whole k from 1 to {graph.num_nodes:,}"
-        )
+        raise InputError(f"cannot make {k!r} clusters of {graph.name}; give a whole k from 1 to {graph.num_nodes:,}")
 
 
 def as_points(graph: Graph, codes: Any) -> Tensor:

@@ -8,7 +8,7 @@ from scipy import sparse
 from graphae.messages import progress
 from graphae.nn.scorers import PairScorer, SearchableScorer
 from graphae.ops.sampling import pair_keys
-from graphae.ops.sparse_rows import in_blocks
+from graphae.ops.scipy_csr import in_blocks
 from graphae.tasks.candidates import Candidates, OpenPairs
 
 _SCORES_PER_BLOCK = 1 << 22

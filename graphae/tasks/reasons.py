@@ -10,7 +10,7 @@ from graphae.ops.features import unit_rows
 from graphae.ops.overlap import entries_at, row_overlaps, row_products
 from graphae.ops.products import Product
 from graphae.ops.scaling import Scaler
-from graphae.ops.sparse_rows import scaled, strongest
+from graphae.ops.scipy_csr import scaled, strongest
 
 NO_EVIDENCE = "nothing shared nearby"
 

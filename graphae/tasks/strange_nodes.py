@@ -8,8 +8,8 @@ import pandas as pd
 from graphae.data.graph import Graph
 from graphae.messages import InputError, note
 from graphae.models.catalogue import list_models
-from graphae.models.graph_model import GraphModel
-from graphae.models.node_scoring import NodeScoringModel
+from graphae.models.graphs.model import GraphModel
+from graphae.models.graphs.node_scoring import NodeScoringModel
 
 SIDES = ("features", "links")
 # A part is named if it adds this share of what the largest does.

@@ -1,3 +1,5 @@
+from .adjacency import adjacency_batches as adjacency_batches
+from .adjacency import discounted_gain as discounted_gain
 from .batches import full_graph_batches as full_graph_batches
 from .batches import walk_batches as walk_batches
 from .checkpoints import checkpointing as checkpointing
@@ -18,7 +20,5 @@ from .sampled import SampledGraph as SampledGraph
 from .samples import Samples as Samples
 from .samples import mean_loss as mean_loss
 from .samples import row_batches as row_batches
-from .sparse_rows import discounted_gain as discounted_gain
-from .sparse_rows import sparse_row_batches as sparse_row_batches
 from .views import view_batches as view_batches
 from .windows import Windows as Windows

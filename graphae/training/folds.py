@@ -15,14 +15,14 @@ from graphae.data.graph import Graph
 from graphae.data.hiding import without_links
 from graphae.data.splits import non_edges
 from graphae.messages import progress
-from graphae.nn.pair_families import describe_pairs
-from graphae.nn.pair_parts import PairBatch
-from graphae.nn.pair_terms import PairTerms
-from graphae.nn.pair_views import PairView
+from graphae.nn.pairs.families import describe_pairs
+from graphae.nn.pairs.parts import PairBatch
+from graphae.nn.pairs.terms import PairTerms
+from graphae.nn.pairs.views import PairView
 from graphae.ops.overlap import entries_at
 from graphae.ops.pairs import Pairs
 from graphae.ops.sampling import NonEdges
-from graphae.ops.sparse_rows import selected, with_values
+from graphae.ops.scipy_csr import selected, with_values
 from graphae.training.processes import share_of
 
 _ENOUGH_POSITIVES = 50_000

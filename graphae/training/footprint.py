@@ -9,7 +9,7 @@ from operator import mul
 from torch import nn
 
 from graphae.nn.autoencoder import Autoencoder
-from graphae.nn.encoders import is_layered
+from graphae.nn.graphs.encoders import is_layered
 from graphae.ops.csr import Csr
 from graphae.ops.features import Features
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from graphae.messages import progress
 from graphae.nn.autoencoder import Autoencoder, Batch
-from graphae.nn.encoders import is_layered
+from graphae.nn.graphs.encoders import is_layered
 from graphae.nn.scorers import PairScorer
 from graphae.ops.features import Matrix
 from graphae.ops.neighbourhoods import NeighbourSampler

@@ -8,7 +8,7 @@ from toy_graphs import brief, random_graph
 
 import graphae as ga
 from graphae import nn, ops
-from graphae.models.inputs import adjacency_of
+from graphae.models.graphs.inputs.base import adjacency_of
 from graphae.ops.outward import OutwardSampler, are_returned, link_counts
 
 GRAPH = random_graph(40, 300, width=5, directed=True)

@@ -11,7 +11,7 @@ from toy_graphs import brief, communities, random_graph
 
 import graphae as ga
 from graphae import nn, ops, training
-from graphae.models.inputs import adjacency_of
+from graphae.models.graphs.inputs.base import adjacency_of
 from graphae.ops.scaling import Scaler
 
 CPU = torch.device("cpu")

@@ -14,7 +14,7 @@ from toy_graphs import brief, communities
 
 import graphae as ga
 from graphae import nn
-from graphae.models.inputs import adjacency_of
+from graphae.models.graphs.inputs.base import adjacency_of
 
 WORDS = communities(100, 4)
 NUMBERS = replace(

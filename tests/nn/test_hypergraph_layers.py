@@ -6,7 +6,7 @@ import torch_geometric.nn as pyg
 from toy_graphs import random_graph
 
 from graphae import nn
-from graphae.nn.hyperedges import Groups
+from graphae.nn.graphs.hyperedges import Groups
 from graphae.ops.adjacency import Adjacency
 from graphae.ops.pairs import Pairs
 

@@ -8,8 +8,8 @@ from scipy import sparse
 from torch.nn import functional as F
 
 from graphae import nn, ops
+from graphae.nn.adjacency.decoders import Rebuilt
 from graphae.nn.autoencoder import Pass
-from graphae.nn.column_decoders import Rebuilt
 
 SIZE = 40
 
@@ -21,7 +21,7 @@ def case():
     x = (torch.rand(SIZE, SIZE) * (torch.rand(SIZE, SIZE) < 0.3)).triu(1)
     x = x + x.T
     leaves = [torch.randn(shape, requires_grad=True) for shape in ((SIZE, 3), (SIZE, 3), (SIZE,))]
-    batch = nn.SparseRows.of(ops.Csr.from_scipy(sparse.csr_array(x.numpy())), numbers=torch.arange(SIZE))
+    batch = nn.AdjacencyBatch.of(ops.Csr.from_scipy(sparse.csr_array(x.numpy())), numbers=torch.arange(SIZE))
     record = Pass(batch, batch, reconstructions={"rows": Rebuilt(*leaves)})
     record.code = leaves[0]
     return x, record, F.linear(*leaves), leaves
@@ -40,27 +40,27 @@ def assert_same_loss(loss, expected, leaves):
 def test_squares_are_those_of_the_dense_row(case):
     x, record, dense, leaves = case
     expected = ((dense - x) * torch.where(x > 0, 5, 1)).square().sum(1).mean()
-    assert_same_loss(nn.RowSquares(5)(record), expected, leaves)
+    assert_same_loss(nn.AdjacencySquares(5)(record), expected, leaves)
 
 
 def test_the_logistic_loss_is_that_of_the_dense_row(case):
     x, record, dense, leaves = case
     weights = torch.where(x > 0, x, 5 * x.sum(1, keepdim=True) / (x == 0).sum(1, keepdim=True))
     expected = F.binary_cross_entropy_with_logits(dense, x.sign(), weights, reduction="sum") / SIZE
-    assert_same_loss(nn.RowLogistic(sample(x), 5)(record), expected, leaves)
+    assert_same_loss(nn.AdjacencyLogistic(sample(x), 5)(record), expected, leaves)
 
 
 def test_the_multinomial_loss_is_that_of_the_dense_row(case):
     x, record, dense, leaves = case
-    assert_same_loss(nn.RowMultinomial(sample(x))(record), F.cross_entropy(dense, x), leaves)
+    assert_same_loss(nn.AdjacencyMultinomial(sample(x))(record), F.cross_entropy(dense, x), leaves)
 
 
 def test_sampled_columns_give_the_whole_loss_on_average(case):
     x, record, *_ = case
     few = sample(x, 10)
     assert len(few()[0]) == 10
-    mean = torch.stack([nn.RowLogistic(few, 5)(record) for _ in range(300)]).mean()
-    torch.testing.assert_close(mean, nn.RowLogistic(sample(x), 5)(record), rtol=0.03, atol=0)
+    mean = torch.stack([nn.AdjacencyLogistic(few, 5)(record) for _ in range(300)]).mean()
+    torch.testing.assert_close(mean, nn.AdjacencyLogistic(sample(x), 5)(record), rtol=0.03, atol=0)
 
 
 def test_linked_distance_is_the_laplacians_trace(case):

@@ -9,7 +9,7 @@ from toy_graphs import random_graph
 import graphae as ga
 from graphae.ops import neighbours, overlap
 from graphae.ops.products import Product, entries_of
-from graphae.ops.sparse_rows import strongest
+from graphae.ops.scipy_csr import strongest
 from graphae.ops.walks import Walks
 
 RNG = np.random.default_rng(0)

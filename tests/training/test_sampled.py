@@ -11,7 +11,8 @@ from toy_graphs import communities, random_graph
 
 import graphae as ga
 from graphae import data
-from graphae.models import Batching, batching
+from graphae.models import Batching
+from graphae.models.graphs import batching
 from graphae.ops.neighbourhoods import NeighbourSampler
 from graphae.ops.ranking import auc
 from graphae.training import memory

@@ -2,10 +2,10 @@
 
 from importlib import import_module
 
-_GRAPHS = ("edges", "features", "pairs", "smoothing")
-_NETWORKS = ("proximity", "multiscale", "marginalised", "gravity", "views", "hypergraphs", "recommenders", "anomalous")
-_ROWS = ("plain", "regularised", "robust", "generative", "semi_supervised", "outliers", "images", "series")
+_PLAIN_GRAPHS = ("edges", "multiscale", "features", "pairs", "smoothing", "proximity", "marginalised", "strange_nodes")
+_GRAPHS = (*_PLAIN_GRAPHS, "gravity", "views", "hypergraphs", "recommenders")
+_TABLES = ("plain", "regularised", "robust", "generative", "semi_supervised", "outliers")
 
 # In the catalogue's order.
-for _module in (*_GRAPHS, *_NETWORKS, *_ROWS):
+for _module in (*(f"graphs.{it}" for it in _GRAPHS), *(f"tables.{it}" for it in _TABLES), "images", "series"):
     import_module(f"{__name__}.{_module}")

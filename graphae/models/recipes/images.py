@@ -10,8 +10,8 @@ from pydantic import Field, PositiveInt
 from graphae import data, models, nn
 from graphae.messages import InputError
 from graphae.models import settings
-from graphae.models.recipes.generative import Generative, variational
-from graphae.models.row_autoencoder import CellAutoencoder, RowAutoencoder
+from graphae.models.recipes.tables.generative import Generative, variational
+from graphae.models.rows.autoencoder import CellAutoencoder, RowAutoencoder
 
 _PATCHES_ACROSS = 4
 

@@ -10,12 +10,12 @@ from pydantic import Field, PositiveInt
 
 from graphae import data, models, nn, training
 from graphae.models import settings
-from graphae.models.row_autoencoder import CellAutoencoder
+from graphae.models.rows.autoencoder import CellAutoencoder
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from graphae.models.row_model import PerBatch
+    from graphae.models.rows.model import PerBatch
 
 _FRAMES = 16
 _LONGEST_DEFAULT_WINDOW = 64

@@ -9,7 +9,7 @@ import pandas as pd
 
 from graphae.data.convert import as_graph
 from graphae.messages import InputError, note, progress, quiet, unknown
-from graphae.models.graph_autoencoder import GraphAutoencoder
+from graphae.models.graphs.autoencoder import GraphAutoencoder
 from graphae.tasks.evaluation.benchmark import Benchmark
 from graphae.tasks.evaluation.links import LinkBenchmark
 from graphae.tasks.evaluation.nodes import ClusterBenchmark, ProbeBenchmark
@@ -53,7 +53,7 @@ def evaluate(
     benchmark = BENCHMARKS[task].of(as_graph(graph), protocol)
     contenders = benchmark.contenders(models or model or "default", settings or {}, baselines)
     if any(isinstance(contender, GraphAutoencoder) for contender in contenders.values()):
-        import_module("graphae.nn.layers")  # or the first model's time would include importing PyG
+        import_module("graphae.nn.graphs.layers")  # or the first model's time would include importing PyG
 
     rows = []
     for run_seed in progress(range(seed, seed + seeds), "evaluating"):

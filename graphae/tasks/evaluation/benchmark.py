@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 from graphae.data.graph import Graph
 from graphae.messages import InputError, unknown
-from graphae.models.graph_model import GraphModel
+from graphae.models.graphs.model import GraphModel
 from graphae.models.model import Model
 from graphae.tasks.choice import choose_model
 

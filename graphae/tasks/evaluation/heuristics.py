@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor
 
 from graphae.data.graph import Graph
-from graphae.nn.edge_decoders import InnerProductDecoder
+from graphae.nn.graphs.edge_decoders import InnerProductDecoder
 from graphae.nn.scorers import CodeScorer, PairScorer
 from graphae.ops.csr import Csr
 from graphae.ops.features import as_matrix, unit_rows

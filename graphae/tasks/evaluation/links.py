@@ -15,7 +15,7 @@ from graphae.data.hiding import copy_types
 from graphae.data.splits import HeldOut, LinkSplit, given_split, split_links
 from graphae.io.splits import load_split, save_split
 from graphae.messages import InputError, unknown
-from graphae.models.graph_model import GraphModel
+from graphae.models.graphs.model import GraphModel
 from graphae.nn.scorers import FunctionScorer, PairScorer
 from graphae.ops import ranking
 from graphae.ops.sampling import EdgeSet

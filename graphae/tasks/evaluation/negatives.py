@@ -7,7 +7,7 @@ from torch import Tensor
 from graphae.data.graph import Graph
 from graphae.data.splits import HeldOut, LinkSplit, non_edges
 from graphae.messages import InputError
-from graphae.models.inputs import adjacency_of
+from graphae.models.graphs.inputs.base import adjacency_of
 from graphae.tasks.candidates import OpenPairs
 from graphae.tasks.evaluation.heuristics import feature_cosine, resource_allocation
 

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from graphae.data.graph import Graph
 from graphae.messages import InputError, note
-from graphae.models.degrees import degree_flags
-from graphae.models.graph_model import GraphModel
+from graphae.models.graphs.inputs.degrees import degree_flags
+from graphae.models.graphs.model import GraphModel
 from graphae.tasks.evaluation.benchmark import Baseline, Benchmark, Trial, fresh
 from graphae.tasks.evaluation.graphs import FOLDS, MOST_GRAPHS, cross_validated_accuracy, probed_rows
 from graphae.tasks.pooling import Pooling, graph_labels

@@ -13,8 +13,8 @@ from graphae.data.graph import Graph
 from graphae.data.rows import Rows
 from graphae.data.splits import HeldOut, LinkSplit, hold_out
 from graphae.messages import InputError
-from graphae.models.graph_model import GraphModel
-from graphae.models.row_model import RowModel
+from graphae.models.graphs.model import GraphModel
+from graphae.models.rows.model import RowModel
 from graphae.nn.scorers import CodeScorer
 from graphae.ops.partitions import Cuts
 from graphae.ops.ranking import auc

@@ -1,0 +1,222 @@
+"""From a `Graph` to the tensors that a network sees, by rules learned once and saved with the model."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from graphae.data.encoding import FeatureEncoding
+from graphae.data.graph import Features, Graph
+from graphae.messages import InputError
+from graphae.models.graphs.inputs.degrees import DegreeFeatures, beside_degrees
+from graphae.nn.autoencoder import Batch
+from graphae.ops.adjacency import Adjacency
+from graphae.ops.features import Matrix
+from graphae.ops.pairs import Pairs
+from graphae.ops.scaling import Scaler
+from graphae.ops.structure import extend_codes, structural_codes
+
+_STRUCTURE = "structure."
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledFeatures:
+    """The graph's own features, encoded and scaled as those of the training graph were.
+
+    Attributes:
+        degrees: Whether each node's degree stands beside them: a sum of centred features does not tell their number.
+    """
+
+    scaler: Scaler
+    encoding: FeatureEncoding | None
+    degrees: bool = False
+
+    @property
+    def width(self) -> int:
+        return len(self.scaler.scale) + self.degrees * DegreeFeatures.width
+
+    def of(self, graph: Graph, adjacency: Adjacency) -> Matrix:
+        x, device = self.unscaled(graph), adjacency.edges.ends.device
+        return beside_degrees(self.scaler.apply(x), graph, device) if self.degrees else self.scaler.apply(x, device)
+
+    def unscaled(self, graph: Graph) -> Features:
+        graph, width = graph.encoded_as(self.encoding), len(self.scaler.scale)
+        if graph.features is None or graph.num_features != width:
+            raise InputError(
+                f"the model was fitted on {width:,} features, but {graph.name} has {graph.num_features:,}; "
+                "give it the same columns"
+            )
+        return graph.features
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        arrays = {"scale": self.scaler.scale, "shift": self.scaler.shift}
+        tensors = {name: torch.tensor(array) for name, array in arrays.items() if array is not None}
+        encoding = None if self.encoding is None else self.encoding.to_dict()
+        facts = {"row_norm": self.scaler.row_norm, "damped": self.scaler.damped, "degrees": self.degrees}
+        return facts, tensors | {"encoding": pack(encoding)}
+
+    @classmethod
+    def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        shift = tensors["shift"].numpy() if "shift" in tensors else None
+        encoding = unpack(tensors["encoding"])
+        return cls(
+            Scaler(tensors["scale"].numpy(), shift, facts["row_norm"], facts["damped"]),
+            None if encoding is None else FeatureEncoding.from_dict(encoding),
+            facts.get("degrees", False),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class StructuralCodes:
+    """For a graph without features: a code per training node, found by id. A new node takes its neighbours'."""
+
+    keys: pd.Index
+    codes: Tensor
+
+    @property
+    def width(self) -> int:
+        return self.codes.shape[1]
+
+    def of(self, graph: Graph, adjacency: Adjacency) -> Tensor:
+        rows = self.keys.get_indexer(graph.keys)
+        if (rows < 0).all():
+            raise InputError(
+                f"the model places nodes by the edges and knows them by id, but none of {graph.name}'s; fit a new one"
+            )
+        device = adjacency.edges.ends.device
+        return extend_codes(self.codes.to(device), torch.tensor(rows, device=device), adjacency)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        return {}, {"ids": pack(self.keys.tolist()), "codes": self.codes}
+
+    @classmethod
+    def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        return cls(pd.Index(unpack(tensors["ids"]), dtype=object), tensors["codes"])
+
+
+class NoFeatures:
+    """For a graph without features, and a model that needs nothing in their place."""
+
+    width = 0
+
+    def of(self, graph: Graph, adjacency: Adjacency) -> Matrix:
+        return torch.empty(graph.num_nodes, 0, device=adjacency.edges.ends.device)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        return {}, {}
+
+
+NodeInput = ScaledFeatures | StructuralCodes | DegreeFeatures | NoFeatures
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """What a recipe needs to know of its input, and how to make that input from any graph.
+
+    Attributes:
+        weight_unit: The training graph's mean edge weight, which counts as 1; None if it had no weights.
+        structure: Codes for a model that reads them beside `nodes`.
+        sides: The node types of a bipartite training graph's sources and targets.
+    """
+
+    nodes: NodeInput
+    weight_unit: float | None
+    directed: bool
+    structure: StructuralCodes | None = None
+    sides: tuple[str, ...] = ()
+
+    @classmethod
+    def learn(cls, graph: Graph, scaling: str, device: torch.device, structure_width: int) -> Self:
+        unit = mean_weight(graph)
+        if graph.features is not None and graph.num_features:
+            return cls(ScaledFeatures(Scaler.learn(graph.features, scaling), graph.encoding), unit, graph.directed)
+        if not structure_width:
+            return cls(NoFeatures(), unit, graph.directed)
+        if graph.graph_ids is not None:
+            return cls(DegreeFeatures(), unit, graph.directed)
+        codes = structural_codes(adjacency_of(graph.undirected(), device, unit), structure_width)
+        return cls(StructuralCodes(graph.keys, codes), unit, graph.directed)
+
+    @property
+    def width(self) -> int:
+        return self.nodes.width
+
+    @property
+    def weighted(self) -> bool:
+        return self.weight_unit is not None
+
+    def differences(self, graph: Graph) -> Iterator[str]:
+        """How the training graph differed from this one, in ways that change the answers."""
+        if graph.directed != self.directed:
+            yield "without direction, and ignores it" if graph.directed else "with direction; pass --directed"
+        if (graph.weights is not None) != self.weighted:
+            yield (
+                "with weights, and takes these edges as average"
+                if self.weighted
+                else "without weights, and ignores them"
+            )
+        if graph.num_features and not isinstance(self.nodes, ScaledFeatures):
+            yield "without features, and ignores them"
+
+    def weights(self, graph: Graph) -> sparse.csr_array:
+        """The adjacency, in which the training graph's mean weight is 1. It may be the graph's own: leave it as is."""
+        if graph.weights is None:
+            return graph.adjacency
+        return graph.adjacency.sign() if self.weight_unit is None else graph.adjacency / self.weight_unit
+
+    def batch(self, graph: Graph, device: torch.device) -> Batch:
+        adjacency = adjacency_of(graph, device, self.weight_unit)
+        structure = None if self.structure is None else self.structure.of(graph, adjacency)
+        return Batch(self.nodes.of(graph, adjacency), adjacency, structure=structure)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        facts, tensors = self.nodes.state()
+        if self.structure is not None:
+            tensors |= {_STRUCTURE + name: tensor for name, tensor in self.structure.state()[1].items()}
+        return facts | {"weight_unit": self.weight_unit, "directed": self.directed, "sides": self.sides}, tensors
+
+    @classmethod
+    def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        beside = {name.removeprefix(_STRUCTURE): tensors[name] for name in tensors if name.startswith(_STRUCTURE)}
+        nodes: NodeInput = DegreeFeatures() if facts.get("degrees") else NoFeatures()
+        if "scale" in tensors:
+            nodes = ScaledFeatures.restore(facts, tensors)
+        elif "codes" in tensors:
+            nodes = StructuralCodes.restore(facts, tensors)
+        structure = StructuralCodes.restore(facts, beside) if beside else None
+        return cls(nodes, facts["weight_unit"], facts["directed"], structure, tuple(facts.get("sides", ())))
+
+
+def require_link_type(learned: str | None, graph: Graph) -> None:
+    if learned not in (None, graph.link_type) and graph.edge_type_names != (learned,):
+        raise InputError(
+            f"the model was fitted for {learned!r} links; ask for those with --type (edge_type=), or fit a new model"
+        )
+
+
+def mean_weight(graph: Graph) -> float | None:
+    return None if graph.weights is None or not graph.num_edges else float(graph.weights.mean(dtype=np.float64))
+
+
+def adjacency_of(graph: Graph, device: torch.device, weight_unit: float | None = None) -> Adjacency:
+    """The graph's edges on the device; with their weights, in that unit, if one is given."""
+    edges = Pairs.from_numpy(graph.edges, graph.num_nodes, device)
+    weights = None
+    if graph.weights is not None and weight_unit is not None:
+        weights = torch.tensor(graph.weights / weight_unit, dtype=torch.float32, device=device)
+    return Adjacency(edges, weights, graph.directed, graph.bipartite)
+
+
+# Ids and vocabularies travel as tensors of JSON bytes, since the model file's header is limited in size.
+def pack(value: Any) -> Tensor:
+    return torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
+
+
+def unpack(packed: Tensor) -> Any:
+    return json.loads(packed.numpy().tobytes())

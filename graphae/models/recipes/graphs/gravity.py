@@ -1,0 +1,83 @@
+"""Graph autoencoders for directed links."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from graphae import data, models, nn, ops
+from graphae.models import settings
+from graphae.models.graphs.autoencoder import GraphAutoencoder
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+
+
+class GravityAutoencoder(GraphAutoencoder):
+    paper = "Salha et al. (2019), Gravity-Inspired Graph Autoencoders for Directed Link Prediction"
+    speciality = "directed"
+    abilities = GraphAutoencoder.abilities | {"scores pairs", "direction"}
+
+    hidden: settings.Hidden = ()
+    dim: Annotated[settings.Dim, Field(ge=2, description="Width of the code: a position, and last a mass.")] = 64
+    dropout: settings.Dropout = 0.5
+    falloff: Annotated[
+        settings.Positive,
+        Field(description="How fast the pull falls with distance: more finds the pairs, less their direction."),
+        settings.Between(0.05, 3, log=True),
+    ] = 1.0
+    reversed_weight: Annotated[
+        settings.Weight,
+        Field(description="Weight of telling a one-way edge from its reverse; the paper has none."),
+        settings.Between(0, 3),
+    ] = 1.5
+
+    def graph_layers(self, inputs: models.Inputs, widths: list[int], **options: Any) -> list[Module]:
+        """With the paper's normalisation in place of GCN's."""
+        *layers, last = super().graph_layers(inputs, widths, convolution=nn.MeanConv, **options)
+        return [*layers, nn.MassOfLinks(last, self.dim - 1)]
+
+    def unused_settings(self, subject: data.Graph) -> set[str]:
+        return super().unused_settings(subject) | (set() if subject.directed else {"reversed_weight"})
+
+    def edge_objectives(self, inputs: models.Inputs) -> list[Module]:
+        teaches_direction = inputs.directed and self.reversed_weight
+        return [nn.EdgeCrossEntropy(), *([nn.ReversedCrossEntropy(self.reversed_weight)] if teaches_direction else [])]
+
+    def _batch(self, graph: data.Graph) -> nn.Batch:
+        batch = super()._batch(graph)
+        return replace(batch, adjacency=ops.OutwardAdjacency.of(batch.adjacency))
+
+    def _batching(self, graph: data.Graph) -> models.Batching:
+        return models.OutwardBatching(self, graph, super()._batching(graph).device)
+
+
+class GravityGAE(GravityAutoencoder):
+    """GAE for directed links: a node is drawn to those that are near it and have a large mass."""
+
+    name = "gravity-gae"
+
+    def build(self, inputs: models.Inputs) -> nn.Autoencoder:
+        return nn.Autoencoder(
+            encoder=self.graph_encoder(inputs)[0],
+            decoders={"edges": nn.GravityDecoder(self.falloff, inputs.directed)},
+            objectives=self.edge_objectives(inputs),
+        )
+
+
+class GravityVGAE(GravityAutoencoder):
+    """VGAE for directed links: a Gaussian posterior over each node's position and mass."""
+
+    name = "gravity-vgae"
+
+    epochs: settings.Epochs = 300
+
+    def build(self, inputs: models.Inputs) -> nn.Autoencoder:
+        return nn.Autoencoder(
+            encoder=self.graph_encoder(inputs, outputs=2)[0],
+            latent=nn.GaussianLatent(),
+            decoders={"edges": nn.GravityDecoder(self.falloff, inputs.directed)},
+            objectives=[*self.edge_objectives(inputs), nn.NodeKLDivergence()],
+        )

@@ -1,0 +1,125 @@
+"""Models of rows that are trained by the loop, and among them the perceptrons for tables."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from graphae import data, models, nn, training
+from graphae.messages import InputError, note
+from graphae.models import settings
+from graphae.models.rows.model import RowModel
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    import numpy as np
+    from torch import Tensor
+    from torch.nn import Module
+
+VALIDATION_SHARE = 0.1
+# On fewer rows than this, the loss is too noisy to stop on.
+FEWEST_VALIDATION_ROWS = 10
+MOST_DEFAULT_EPOCHS = 200
+WIDEST_DEFAULT_CODE = 16
+
+
+class RowAutoencoder(RowModel):
+    """A recipe gives `build`, and its own defaults for these settings."""
+
+    # How many steps to train for, where `epochs` is not given.
+    steps: ClassVar[int] = 1500
+
+    epochs: settings.RowEpochs = None
+    batch_size: settings.BatchSize = 128
+    patience: settings.RowPatience = None
+    optimizer: settings.Optimizer = "adam"
+    lr: settings.LearningRate = 0.003
+    weight_decay: settings.WeightDecay = 0.0
+    schedule: settings.Schedule = "cosine"
+
+    def _learn(self, samples: training.Samples, rng: np.random.Generator) -> training.History:
+        return self._train(self.network_, samples, rng)
+
+    def _train(self, network: nn.Autoencoder, samples: training.Samples, rng: np.random.Generator) -> training.History:
+        """One run of the loop."""
+        held_out = samples.held_out
+        validate = None if held_out is None else lambda: -training.mean_loss(network, held_out)
+        passes = math.ceil(self.steps / math.ceil(len(samples) / self.batch_size))
+        epochs = self.epochs or min(passes, MOST_DEFAULT_EPOCHS)
+        patience = self.patience if validate else None
+        plan = training.Plan(epochs, self.lr, self.optimizer, self._decay(), self.schedule, patience)
+        # A kernel or a recurrent weight is used many times for one image or series.
+        uses = 1 if self.kind == "table" else self.inputs_.size
+        with training.threads_for(self.batch_size * uses * sum(weight.numel() for weight in network.parameters())):
+            return training.train(network, training.row_batches(samples, self.batch_size, rng), plan, validate)
+
+    def _decay(self) -> float:
+        return self.weight_decay
+
+    def _hold_out(self, samples: training.Samples, rng: np.random.Generator) -> training.Samples:
+        if self.patience is None:
+            return samples
+        if (count := int(VALIDATION_SHARE * len(samples))) < FEWEST_VALIDATION_ROWS:
+            note(f"{self.name}: {len(samples)} rows are too few to hold some out, so training runs to the last epoch")
+            return samples
+        order = rng.permutation(len(samples))
+        return replace(samples.take(order[count:]), held_out=samples.take(order[:count]))
+
+
+class CellAutoencoder(RowAutoencoder):
+    """Its decoder gives the cells themselves or, under the cross-entropy, their logits."""
+
+    loss: settings.Loss = "mse"
+
+    def _learn_inputs(self, rows: data.Rows) -> models.RowInputs:
+        if self.loss == "mse":
+            return super()._learn_inputs(rows)
+        if self.scaling not in ("auto", "range", "none"):
+            raise InputError(f"{self.name}: loss='bce' needs cells from 0 to 1; set scaling to 'range' or 'none'")
+        return models.RowInputs.learn(rows, "none" if self.scaling == "none" else "range")
+
+    def _learn(self, samples: training.Samples, rng: np.random.Generator) -> training.History:
+        unscaled = self.loss == "bce" and self.scaling == "none"
+        blocks = (batch for part in (samples, samples.held_out) if part for batch in part.blocks())
+        if unscaled and any(((batch.dense < 0) | (batch.dense > 1)).any() for batch in blocks):
+            raise InputError(f"{self.name}: loss='bce' needs cells from 0 to 1; set scaling to 'range'")
+        return super()._learn(samples, rng)
+
+    def _output(self, decoded: Tensor) -> Tensor:
+        return decoded.sigmoid() if self.loss == "bce" else decoded
+
+
+class TableAutoencoder(CellAutoencoder):
+    """A perceptron to the code, and its mirror image back."""
+
+    hidden: settings.Hidden = (128,)
+    dim: settings.RowDim = None
+    activation: settings.Activation = "relu"
+
+    def widths(self, inputs: models.RowInputs) -> list[int]:
+        """From the row's to the code's."""
+        return [inputs.size, *self.hidden, self.dim or default_dim(inputs)]
+
+    def dense_encoder(self, inputs: models.RowInputs, outputs: int = 1, activation: str = "none") -> nn.DenseEncoder:
+        """A Gaussian latent needs two `outputs`."""
+        *before, dim = self.widths(inputs)
+        return nn.DenseEncoder(nn.Perceptron([*before, outputs * dim], self.activation), activation)
+
+    def dense_decoder(self, inputs: models.RowInputs, beside_code: int = 0) -> nn.DenseDecoder:
+        dim, *after = reversed(self.widths(inputs))
+        return nn.DenseDecoder(nn.Perceptron([dim + beside_code, *after], self.activation))
+
+    def assemble(
+        self, inputs: models.RowInputs, encoder: Module | None = None, penalties: Sequence[Module] = (), **parts: Any
+    ) -> nn.Autoencoder:
+        """The plain autoencoder, with these penalties added and these parts in place of its own."""
+        encoder = encoder or self.dense_encoder(inputs)
+        decoders = parts.pop("decoders", None) or {"features": self.dense_decoder(inputs)}
+        objectives = [*parts.pop("objectives", [nn.CellError(self.loss)]), *penalties]
+        return nn.Autoencoder(encoder=encoder, decoders=decoders, objectives=objectives, **parts)
+
+
+def default_dim(inputs: models.RowInputs) -> int:
+    return min(WIDEST_DEFAULT_CODE, math.ceil(inputs.size / 3))

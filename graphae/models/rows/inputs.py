@@ -1,0 +1,117 @@
+"""From `Rows` to the tensors that a network sees, by rules learned from the training rows and saved with the model."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from graphae.data.cells import encode_columns, feature_owners, learn_columns
+from graphae.data.encoding import FeatureEncoding
+from graphae.data.rows import Cells, Rows
+from graphae.data.table import Table
+from graphae.messages import InputError
+from graphae.models.graphs.inputs.base import pack, unpack
+from graphae.ops.csr import Csr
+from graphae.ops.units import Units
+from graphae.training.samples import Samples
+
+_MOST_CELLS_MADE_DENSE = 1 << 25
+# In standard deviations. Beyond this a cell is simply far, and its square would overflow.
+_FARTHEST = 1e9
+_LARGEST = 1e150
+
+
+@dataclass(frozen=True, eq=False)
+class RowInputs:
+    """What a recipe needs to know of its input, and how to make that input from any rows.
+
+    Attributes:
+        shape: Of one row, image or series.
+        count: Of the training rows.
+        units: For each column or channel, in a shape that broadcasts to `shape`.
+        encoding: What a table's named columns become; None if the model was fitted on an array.
+        classes: The labels that a semi-supervised model tells apart.
+    """
+
+    shape: tuple[int, ...]
+    count: int
+    units: Units
+    encoding: FeatureEncoding | None = None
+    classes: np.ndarray | None = None
+
+    @classmethod
+    def learn(cls, rows: Rows, scaling: str) -> Self:
+        encoding = learn_columns(rows)
+        cells = _encoded(rows, encoding)
+        if not isinstance(cells, np.ndarray):
+            cells = cells[:: math.ceil(math.prod(cells.shape) / _MOST_CELLS_MADE_DENSE)].toarray()
+        if np.isnan(cells).all():
+            raise InputError(f"every cell of {rows.name} is missing")
+        if max(float(np.nanmax(cells)), -float(np.nanmin(cells))) > _LARGEST:
+            raise InputError(f"{rows.name} has numbers beyond {_LARGEST:g}, whose squares overflow; scale them down")
+        channels = -3 if rows.kind == "images" else -1
+        units = Units.learn(np.moveaxis(cells, channels, -1).reshape(-1, cells.shape[channels]), scaling)
+        along = (-1, *[1] * (-1 - channels))
+        units = Units(units.shift.reshape(along), units.scale.reshape(along))
+        return cls(cells.shape[1:], len(rows), units, encoding)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def columns(self) -> list[str] | None:
+        """For each feature, the name of the column that it comes from."""
+        return None if self.encoding is None else feature_owners(self.encoding)
+
+    def cells(self, rows: Rows, model: str) -> Cells:
+        """The rows as numbers in the user's units, in the columns that the model knows."""
+        cells = _encoded(rows, self.encoding or learn_columns(rows))
+        if rows.kind == "images" and cells.shape[1:] != self.shape:
+            raise InputError(f"{rows.name} has images of the shape {cells.shape[1:]}, but {model} takes {self.shape}")
+        if cells.shape[-1] != self.shape[-1]:
+            raise InputError(
+                f"{rows.name} has {cells.shape[-1]} features, but {model} is expecting {self.shape[-1]} features "
+                "as input; give it the columns that it was fitted on"
+            )
+        return cells
+
+    def samples(self, cells: Cells, device: torch.device) -> Samples:
+        if isinstance(cells, np.ndarray):
+            with np.errstate(over="ignore"):
+                x = torch.from_numpy(np.ascontiguousarray(self.units.apply(cells))).to(device)
+            return Samples(x.clamp_(-_FARTHEST, _FARTHEST), bool(x.sum().isnan()))
+        scaled = Csr.from_scipy(sparse.csr_array(cells * (1 / self.units.scale)), device)
+        offset = torch.tensor(self.units.shift / self.units.scale, dtype=torch.float32, device=device)
+        return Samples(scaled, bool(np.isnan(cells.data).any()), offset)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        return {"shape": self.shape, "count": self.count}, {
+            "shift": torch.tensor(self.units.shift),
+            "scale": torch.tensor(self.units.scale),
+            "encoding": pack(None if self.encoding is None else self.encoding.to_dict()),
+            "classes": pack(None if self.classes is None else self.classes.tolist()),
+        }
+
+    @classmethod
+    def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        encoding, classes = unpack(tensors["encoding"]), unpack(tensors["classes"])
+        return cls(
+            tuple(facts["shape"]),
+            facts["count"],
+            Units(tensors["shift"].numpy(), tensors["scale"].numpy()),
+            None if encoding is None else FeatureEncoding.from_dict(encoding),
+            None if classes is None else np.array(classes),
+        )
+
+
+def _encoded(rows: Rows, encoding: FeatureEncoding | None) -> Cells:
+    if not isinstance(rows.cells, Table):
+        return rows.cells
+    assert encoding is not None
+    cells = encode_columns(encoding, rows.cells)
+    return cells if rows.kind == "table" or isinstance(cells, np.ndarray) else cells.toarray()
