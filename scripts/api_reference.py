@@ -80,7 +80,7 @@ def api() -> Iterator[str]:
 def parts() -> Iterator[str]:
     yield "# Parts"
     yield (
-        "The torch modules of `graphae.nn`, which [recipes](architecture.md) are made of, as "
+        "The parts in `graphae.nn`, which [recipes](architecture.md) are made of, as "
         "`python scripts/api_reference.py` lists them from the docstrings."
     )
     public = [getattr(nn, name) for name in nn.__all__]
