@@ -14,6 +14,8 @@ from graphae.ops.pairs import Pairs
 
 
 class PairScorer(Protocol):
+    """Scores for the pairs of one graph's nodes, by row."""
+
     def score(self, pairs: np.ndarray) -> np.ndarray:
         """A score for each of (m, 2) pairs of rows; higher is likelier."""
 

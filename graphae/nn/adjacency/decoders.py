@@ -98,6 +98,8 @@ class ColumnLayer(nn.Module):
 
 
 class AdjacencyDecoder(nn.Module, ABC):
+    """A decoder that can score any row against any column."""
+
     @abstractmethod
     def factors(self, record: Pass, columns: Tensor, features: Matrix | None) -> ScoreTable:
         """The scores of the record's rows at targets with these columns (-1 if unknown) and features."""

@@ -20,6 +20,8 @@ class EdgeLogits(NamedTuple):
 
 
 class EdgeDecoder(nn.Module, ABC):
+    """A decoder that scores given pairs of codes, and some codes against all."""
+
     # How many pairs `block` scores in some seconds.
     exact_pairs = 1 << 26
 

@@ -45,6 +45,8 @@ class Doublings(nn.Sequential):
 
 
 class ConvEncoder(nn.Module):
+    """Strided convolutions, then a linear map to the code."""
+
     def __init__(self, shape: Sequence[int], channels: Sequence[int], dim: int, activation: str) -> None:
         super().__init__()
         self.halvings = Halvings([shape[0], *channels], activation)
@@ -55,6 +57,8 @@ class ConvEncoder(nn.Module):
 
 
 class ConvDecoder(nn.Module):
+    """`ConvEncoder` in reverse, to an image of the same size."""
+
     def __init__(self, shape: Sequence[int], channels: Sequence[int], dim: int, activation: str) -> None:
         super().__init__()
         self.to_map = _ToMap(dim, map_shape(shape, channels))
