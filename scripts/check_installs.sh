@@ -11,7 +11,7 @@ git clone --quiet "$root" clone
 for source in wheel git; do
     "${PYTHON:-python3}" -m venv "$source"
     "$source/bin/pip" wheel --quiet --no-deps --wheel-dir dist ./clone
-    [ "$source" = wheel ] && url=file://$(echo "$work"/dist/*.whl) || url=git+file://$work/clone
+    [ "$source" = wheel ] && url=file://$(echo "$work"/dist/*.whl) || url=git+file://localhost$work/clone
     for extras in "" "[all]"; do
         "$source/bin/pip" install --quiet torch==2.13.0 "graphae$extras @ $url"
         "$source/bin/graphae" --quiet run clone/datasets/example/edges.csv --nodes clone/datasets/example/nodes.csv \
