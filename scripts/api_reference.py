@@ -11,6 +11,8 @@ from griffe import Docstring, DocstringSectionKind
 import graphae as ga
 from graphae import nn
 from graphae.models import GraphModel, Model, RowModel
+from graphae.tasks.evaluation.links import LinkBenchmark
+from graphae.tasks.evaluation.results import Evaluation
 
 DOCS = Path(__file__).parents[1] / "docs"
 CHAPTERS = {
@@ -72,7 +74,7 @@ def api() -> Iterator[str]:
     public = [it for it in public if not (inspect.isclass(it) and issubclass(it, Model))]
     for title, packages in CHAPTERS.items():
         yield f"## {title}"
-        for member in [*public, Model, GraphModel, RowModel]:
+        for member in [*public, Evaluation, LinkBenchmark, Model, GraphModel, RowModel]:
             if member.__module__.split(".")[1] in packages:
                 yield from entry(member)
 

@@ -25,17 +25,18 @@ INTRODUCTION = """\
 # Benchmarks
 
 `python scripts/benchmarks.py [SECTION ...]` measures these figures and writes this page. Accuracy is in per cent, as
-mean ± standard deviation over the seeds, on test data that chose nothing. A default is one rule for all data.
+mean ± standard deviation over the seeds, on test data that picked no epoch and no setting of that run. A default is one
+rule for all data, but some of these data shaped it:
 
 | Defaults of | Were shaped on |
 |---|---|
 | `pairgae` | Validation edges of every graph in the link sections, FilmTrust, the co-citations, BioGRID and Gowalla |
-| `clustergae`, `smoothgae` | The validation nodes' labels of Cora, CiteSeer and PubMed; Facebook, ACM, block models |
+| `clustergae`, `smoothgae` | Labels of Cora, CiteSeer and PubMed outside the test nodes; Facebook, ACM, block models |
 | The classic models | Validation edges and validation nodes of Cora, CiteSeer and PubMed |
 | `msvgae`, the gravity models, `hetehg-vae` | Validation edges of the graphs in their sections, and of CiteSeer |
 | `sdne`, `dngr`, the recommenders | Validation edges of the graphs in their sections, and of six others |
 | `mgae`, `one2multi`, the weighing of views | The validation nodes' labels of Cora, CiteSeer and ACM; block models |
-| `poolgae`, `graphmae` on small graphs | Other collections' labels; a first figure on MUTAG led to one change in each |
+| `poolgae`, `graphmae` on small graphs | The labels of other collections, and in one choice each, MUTAG's |
 | `oddgae` | Anomalies planted in CiteSeer, PubMed and five other kinds of graph |
 | `ae` and the other models of tables | The digits; for `ae`'s `prior`, other splits of the wholesale customers |
 | `ssvae`, `conv`, the masked models, `dec` | MNIST's labels: 8,000 of them, and all for `conv` and `dec` |

@@ -23,7 +23,7 @@ FIGURES = [
     ("views_nmi", "NMI", "NMI, ACM", None),
     ("memberships", "AUC", "Membership AUC, Cora's co-citations", None),
     ("recommending", "FilmTrust: Recall@20", "Recall@20, FilmTrust", None),
-    ("classic_probe", "Accuracy", "Probe accuracy, {Graph}", None),
+    ("classic_probe", "Accuracy", "Probe accuracy, {Graph}, the paper's settings", None),
     ("whole_graphs", "Accuracy", "Probe accuracy, MUTAG", "whole graphs"),
     ("masked_probe", "Accuracy", "Probe accuracy, MNIST", None),
     ("few_labels", "Accuracy", "Accuracy with 100 labels, MNIST", None),
@@ -87,7 +87,7 @@ def catalogue() -> Iterator[str]:
         yield f"\n## {title}\n\n| Model | What it is for | Input | Paper | Figure |\n|---|---|---|---|---|"
         for model in ga.list_models():
             if model["kind"] == kind:
-                defaults = "".join(f" **The default for {task}.**" for task in model["default_for"])
+                defaults = "".join(f" **Default: {task}.**" for task in model["default_for"])
                 name = f"`{model['name']}`, `ga.{type(ga.make_model(model['name'])).__name__}`"
                 row = (
                     name,

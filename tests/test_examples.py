@@ -27,7 +27,7 @@ def run(tmp_path, monkeypatch, capsys):
 def test_compare_models_writes_a_latex_row_for_each(run):
     run("compare_models.py", "karate")
     rows = [line.split(" & ")[0] for line in Path("links.tex").read_text().splitlines() if r"$\pm$" in line]
-    assert rows[:4] == ["default", "gae", "vgae", "maskgae"]
+    assert rows[:4] == ["pairgae", "gae", "vgae", "maskgae"]
 
 
 def test_cluster_citations_finds_the_topics_and_opens_the_report(run, monkeypatch):

@@ -64,6 +64,8 @@ class Batch:
 
 
 class Posterior(NamedTuple):
+    """A diagonal Gaussian for each code."""
+
     mean: Tensor
     log_std: Tensor
     std: Tensor

@@ -84,7 +84,7 @@ def link_tables(
 def score_links(
     graph: Any, pairs: Any, *, edge_type: EdgeType = None, model: ModelChoice = None, seed: int | None = None
 ) -> pd.DataFrame:
-    """The same columns for each of the n x 2 ids, in their order. A score ranks; it is no probability."""
+    """The columns of `predict_links` for each of the n x 2 ids, in their order. A score ranks; it is no probability."""
     graph = about_links(graph, edge_type)
     rows = pair_rows(graph, pairs)
     return _table(graph, rows, _scorer(graph, model, seed).score(rows))

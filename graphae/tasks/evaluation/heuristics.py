@@ -12,8 +12,9 @@ from graphae.data.graph import Graph
 from graphae.nn.graphs.edge_decoders import InnerProductDecoder
 from graphae.nn.scorers import CodeScorer, PairScorer
 from graphae.ops.csr import Csr
-from graphae.ops.features import as_matrix, unit_rows
+from graphae.ops.features import unit_rows
 from graphae.ops.products import Product
+from graphae.ops.scaling import Scaler
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,9 @@ def popularity(graph: Graph) -> PairScorer:
 
 def feature_cosine(graph: Graph) -> PairScorer:
     assert graph.features is not None
-    features = unit_rows(as_matrix(graph.features))
+    # Of a table, scaled as for the models, or one column of numbers would outweigh a whole text.
+    scaler = Scaler.learn(graph.features, "none" if graph.encoding is None else "auto")
+    features = unit_rows(scaler.apply(graph.features))
     return OverlapScorer(Product(features.to_scipy())) if isinstance(features, Csr) else CodeScorer.cosine(features)
 
 

@@ -16,6 +16,7 @@ from graphae.messages import unknown
 
 SUFFIXES = {".txt": "text", ".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
 _PACKAGES = ("graphae", "torch", "torch-geometric", "numpy", "scipy", "scikit-learn")
+_ACRONYMS = ("auc", "ap", "mrr", "ndcg", "acc", "nmi", "ari")
 _LATEX_ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
@@ -73,7 +74,8 @@ def _footnotes(evaluation: Evaluation) -> list[str]:
 
     protocol = dict(evaluation.protocol)
     models = protocol.pop("models")
-    lines = [f"In per cent. {listed(protocol)}", listed(models), listed(evaluation.versions)]
+    unit = "In per cent" + (", as mean ± standard deviation" if protocol["seeds"] > 1 else "")
+    lines = [f"{unit}. {listed(protocol)}", listed(models), listed(evaluation.versions)]
     return [" ".join(line.split()) for line in lines if line]
 
 
@@ -91,13 +93,26 @@ def _markdown(evaluation: Evaluation) -> str:
 
 
 def _latex(evaluation: Evaluation) -> str:
-    cells = _cells(evaluation)
-    header, *rows = (" & ".join(cell.translate(_LATEX_ESCAPES) for cell in row) + r" \\" for row in cells)
+    """For a paper: models under their own names, the best of each metric in bold, and a line that explains."""
+    header, *rows = ([cell.translate(_LATEX_ESCAPES) for cell in row] for row in _cells(evaluation))
+    header[1:-1] = [name.upper() if name.partition("@")[0] in _ACRONYMS else name.capitalize() for name in header[1:-1]]
+    protocol = evaluation.protocol
+    for row in rows:
+        if row[0] == "default" and "default" in protocol["models"]:
+            row[0] = protocol["models"]["default"].partition("(")[0].lower()
+    for column in range(1, len(header) - 1):
+        means = [float(row[column].split()[0]) for row in rows]
+        for row, mean in zip(rows, means, strict=True):
+            if mean == (min if header[column] == "Error" else max)(means):
+                row[column] = rf"\textbf{{{row[column]}}}"
+    spread = rf"; mean $\pm$ standard deviation of {protocol['seeds']} seeds" if protocol["seeds"] > 1 else ""
+    header_line, *lines = (" & ".join(row) + r" \\" for row in [["Model", *header[1:-1], "Seconds"], *rows])
     return "\n".join(
         [
             *(f"% {line}" for line in _footnotes(evaluation)),
-            rf"\begin{{tabular}}{{l{'r' * len(cells[0][1:])}}}",
-            *(r"\hline", header, r"\hline", *rows, r"\hline"),
+            rf"\begin{{tabular}}{{l{'r' * len(header[1:])}}}",
+            *(r"\hline", header_line, r"\hline", *lines, r"\hline"),
+            rf"\multicolumn{{{len(header)}}}{{l}}{{\footnotesize In per cent{spread}.}}",
             r"\end{tabular}",
         ]
     )

@@ -170,8 +170,8 @@ class ClusterGAE(SmoothingModel):
         return graph.graph_ids is None
 
     def _features_suffice(self, correlations: Tensor) -> bool:
-        # However weak, a few shared themes will do: tight communities beside them would take over the clusters.
-        return len(correlations) >= 4
+        # A few shared themes will do, unless faint: tight communities beside them would take over the clusters.
+        return len(correlations) >= 4 and float(correlations.abs().sum()) >= 1.15
 
     def _learn(self, graph: data.Graph, validation: data.HeldOut | None, rng: np.random.Generator) -> training.History:
         batch, structure = self._batch(graph), self._encoder.structure
