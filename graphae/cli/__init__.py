@@ -5,10 +5,10 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Annotated, NoReturn
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from graphae import messages
 from graphae.cli.clusters import cluster
@@ -17,6 +17,7 @@ from graphae.cli.evaluation import evaluate
 from graphae.cli.info import info
 from graphae.cli.links import links
 from graphae.cli.models import fit, models
+from graphae.cli.options import ModelOptions
 from graphae.cli.rows import anomalies, reconstruct
 from graphae.cli.run import run
 from graphae.cli.tuning import tune
@@ -55,8 +56,19 @@ def _launch(*tokens: Annotated[str, Parameter(show=False, allow_leading_hyphen=T
     Args:
         quiet: No notes and no progress bars.
     """
-    with messages.quiet() if quiet else nullcontext():
-        app(tokens)
+    command, bound, _ = app.parse_args(tokens)
+    modelling = bound.arguments.get("modelling")
+    with ExitStack() as silenced:
+        if quiet:
+            silenced.enter_context(messages.quiet())
+        if isinstance(modelling, ModelOptions) and modelling.paths() and command not in (fit, tune):
+            from graphae.data.summary import columns_unsaid
+
+            silenced.enter_context(columns_unsaid())  # a saved model has an encoding of its own
+        command(*bound.args, **bound.kwargs)
+        if command not in (run, fit, tune):  # those say more of what they wrote
+            for path in filter(None, map(bound.arguments.get, ("out", "report"))):
+                messages.note(f"Wrote {path}")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -66,7 +78,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.flush()
     except CycloptsError as error:
         error.verbose = False
-        _refuse(error)
+        is_file = isinstance(error, UnusedCliTokensError) and any(map(os.path.isfile, error.unused_tokens or ()))
+        _refuse(f"{error}{' Put --more-edges or --nodes before each further file.' * is_file}")
     except messages.InputError as error:
         _refuse(error)
     except KeyboardInterrupt:
@@ -76,6 +89,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(141)
 
 
-def _refuse(error: Exception) -> NoReturn:
+def _refuse(error: Exception | str) -> NoReturn:
     print(f"graphae: {error}", file=sys.stderr)
     sys.exit(2)

@@ -69,6 +69,7 @@ class GraphOptions:
 
     Args:
         nodes: A table with a row per node. Its columns become features. Repeat for more, such as users and items.
+        more_edges: A further table of edges with the same columns, such as a later week's. Repeat for more.
         label: The node column with classes. It is never a feature.
         features: A matrix (.npy, .npz, .mat, .mtx), JSON with a list for each id, or none.
         column: NAME=KIND takes a node column for a number, category, text, date or vector, or to ignore.
@@ -93,6 +94,7 @@ class GraphOptions:
     """
 
     nodes: Annotated[tuple[Path, ...], Parameter(negative="", show_default=False)] = ()
+    more_edges: Annotated[tuple[Path, ...], Parameter(negative="", show_default=False)] = ()
     label: _Column = None
     features: Path | None = None
     column: _Kinds = ()
@@ -136,7 +138,7 @@ class GraphOptions:
 
     def paths(self, graph: str) -> list[Path]:
         """The files that `load` reads, which no output may replace."""
-        given = [graph, *self.nodes, self.features, self.graphs, *Path(graph).glob("*_*.txt")]
+        given = [graph, *self.more_edges, *self.nodes, self.features, self.graphs, *Path(graph).glob("*_*.txt")]
         return [Path(path) for path in given if path and Path(path).is_file()]
 
 

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from graphae.cli.inputs import GraphOptions, KindOption, RowKind, RowOptions
 from graphae.cli.options import ModelOptions
-from graphae.messages import InputError, note
+from graphae.messages import InputError
 
 DataArgument = Annotated[
     str, Parameter(allow_leading_hyphen=True, help="A table, - for standard input, or an array in .npy, .npz or .mat.")
@@ -64,7 +64,6 @@ def anomalies(
         from graphae.report.anomalies import write_anomaly_report
 
         write_anomaly_report(found, report)
-        note(f"wrote {report}")
 
 
 def reconstruct(

@@ -26,7 +26,8 @@ def run(
     Args:
         k: How many clusters; by default it is chosen.
         edge_type: The type of edge to predict, with the others as context. By default, a link of any type.
-        out: The folder, where an earlier run's results are replaced. By default a new one, graphae-out.
+        out: The folder, where an earlier run's results are replaced and its embedding model is kept. By default a new
+            one, graphae-out.
     """
     from graphae.report import folder
     from graphae.tasks.analysis import TASKS, default_of, saying_each_note_once

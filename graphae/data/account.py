@@ -11,6 +11,7 @@ class Account:
         rows: The pairs that were read.
         further_types: Rows that give an earlier edge's pair another type.
         duplicates: Rows merged into an earlier edge, which keeps the largest weight and the earliest time.
+        reverses: The `duplicates` that only turn another row round; None if there were too many rows to tell.
         skipped: Lines that held no pair, by reason.
         edge_columns: The role of each column of the edge table, or "unused".
         some_sources: The keys of a sample of each edge type's sources, which tell the way that undirected rows ran.
@@ -24,6 +25,7 @@ class Account:
     duplicates: int
     self_loops: int
     further_types: int = 0
+    reverses: int | None = 0
     skipped: dict[str, int] = field(default_factory=dict)
     edge_columns: dict[str, str] = field(default_factory=dict)
     some_sources: dict[str, list[str]] = field(default_factory=dict)

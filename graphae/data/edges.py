@@ -24,6 +24,8 @@ from graphae.messages import InputError, note
 
 _WEIGHT_MEND = "correct it, or pass --weight none"
 _TIME_MEND = "pass --time none"
+# Telling reverses from repeats takes another pass, which a large file should not wait for.
+_MOST_ROWS_TO_COMPARE = 100_000
 
 
 def graph_from_edges(table: Table, options: EdgeOptions) -> Graph:
@@ -179,17 +181,29 @@ def _account(
 ) -> Account:
     self_loops = int((pairs[:, 0] == pairs[:, 1]).sum())
     kept = graph.num_edges if graph.edge_types is None else graph.edge_types.nnz
+    duplicates = len(pairs) - self_loops - kept
     return Account(
         rows=len(pairs),
         edges=graph.num_edges,
         further_types=kept - graph.num_edges,
-        duplicates=len(pairs) - self_loops - kept,
+        duplicates=duplicates,
+        reverses=_reverses(graph, pairs, types, kept) if duplicates else 0,
         self_loops=self_loops,
         skipped=dict(table.skipped),
         has_header=table.has_header,
         edge_columns={name: roles.get(column, "unused") for column, name in enumerate(table.names)},
         some_sources=_some_sources(graph, pairs, types),
     )
+
+
+def _reverses(graph: Graph, pairs: np.ndarray, types: pd.Categorical | None, kept: int) -> int | None:
+    if graph.directed or graph.bipartite:
+        return 0
+    if len(pairs) > _MOST_ROWS_TO_COMPARE:
+        return None
+    arcs = pairs[:, 0].astype(np.int64) * graph.num_nodes + pairs[:, 1]
+    arcs = arcs if types is None else arcs * len(types.categories) + types.codes
+    return len(pd.unique(arcs[pairs[:, 0] != pairs[:, 1]])) - kept
 
 
 def _some_sources(graph: Graph, pairs: np.ndarray, types: pd.Categorical | None) -> dict[str, list[str]]:

@@ -20,6 +20,8 @@ from graphae.messages import InputError, note
 
 SOURCE_TYPE = "source type:"
 """With an edge type after it, the graph attribute that has the node type which those edges start from."""
+LOCAL_ID = "local_id"
+"""The node attribute that has the id within a type or graph, where `label` has a title."""
 
 _DRAWING = {"viz", "graphics", "pos", "color", "colour", "shape"}
 _GEPHI_DRAWING = {"r", "g", "b", "x", "y", "z", "size"}
@@ -79,7 +81,8 @@ def _are_names(keys: list[Any], count: int) -> bool:
 
 def _with_identity(graph: Graph, nodes: Table, network: Any, options: EdgeOptions) -> tuple[Graph, Table] | None:
     """Nodes named `user:7` or `g1/7` after their `label`, `type` and `graph`, as exports name them, get those back."""
-    columns = {part: nodes.find([name]) for part, name in (("id", "label"), ("type", "type"), ("graph", "graph"))}
+    headings = {"id": [names.plain(LOCAL_ID), "label"], "type": ["type"], "graph": ["graph"]}
+    columns = {part: nodes.find(usual) for part, usual in headings.items()}
     cells = {part: nodes.text(column).combine_chunks() for part, column in columns.items() if column is not None}
     text = {part: it.to_numpy(zero_copy_only=False) for part, it in cells.items()}
     if len(text) < 2 or "id" not in text:

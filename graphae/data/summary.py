@@ -1,5 +1,8 @@
 """A graph, and what was done to make it, in figures and in words."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict
 from typing import Any
 
@@ -12,6 +15,7 @@ from graphae.messages import note
 _MOST_NODES_TO_COMPARE = 200_000
 _MOST_TYPES_SHOWN = 12
 _SPREAD = "min {min:,}, median {median:g}, mean {mean:.1f}, max {max:,}"
+_saying_columns = ContextVar("saying_columns", default=True)
 
 
 def describe(graph: Graph) -> dict[str, Any]:
@@ -83,22 +87,24 @@ def in_words(figures: dict[str, Any]) -> list[tuple[str, str]]:
         *(("Edge types", line) for line in _edge_type_lines(figures["edge_types"])),
         ("Graphs", graphs if figures["graphs"] > 1 else ""),
         ("Features", f"{figures['features']:,}"),
-        ("Classes", f"{figures['classes']:,}"),
+        ("Classes", f"{figures['classes']:,}" if figures["classes"] else ""),
         ("Components", f"{figures['components']:,} (the largest has {figures['largest_component']:,} nodes)"),
         ("Degrees", _SPREAD.format(**figures["degrees"])),
     ]
     if account := figures["account"]:
-        fates = {"kept": "edges", "merged as repeats": "duplicates", "self-loops dropped": "self_loops"}
-        fates |= {"further types of a pair": "further_types"} if account["further_types"] else {}
+        reverses = account["reverses"]
+        repeats = "merged as repeats" + " or reverses" * (reverses is None)
+        fates = {"kept": account["edges"], repeats: account["duplicates"] - (reverses or 0)}
+        fates |= {"merged as reverses": reverses} if reverses else {}
+        fates |= {"self-loops dropped": account["self_loops"]}
+        fates |= {"further types of a pair": account["further_types"]} if account["further_types"] else {}
         lines += [
-            ("Edge rows", f"{account['rows']:,} ({_counts({it: account[key] for it, key in fates.items()})})"),
-            ("Other lines", _counts(account["skipped"])),
+            ("Edge rows", f"{account['rows']:,} ({_counts(fates)}){_other_lines(account['skipped'])}"),
             *(("Edge columns", phrase) for phrase in grouped(account["edge_columns"])),
         ]
         if account["node_rows"]:
-            absent = f"{account['nodes_without_row']:,} nodes have none"
-            lines += [("Node rows", f"{account['node_rows']:,} ({absent})")]
-            lines += [("Other lines", _counts(account["node_lines_skipped"]))]
+            absent, others = account["nodes_without_row"], _other_lines(account["node_lines_skipped"])
+            lines += [("Node rows", f"{account['node_rows']:,} ({absent:,} nodes have none){others}")]
     lines += [("Node columns", phrase) for phrase in grouped(figures["columns"])]
     previous = ["", *(heading for heading, _ in lines)]
     return [("" if it == last else it, text) for (it, text), last in zip(lines, previous, strict=False) if text]
@@ -106,6 +112,10 @@ def in_words(figures: dict[str, Any]) -> list[tuple[str, str]]:
 
 def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {what}" for what, count in counts.items())
+
+
+def _other_lines(skipped: dict[str, int]) -> str:
+    return f"; other lines: {_counts(skipped)}" if skipped else ""
 
 
 def node_columns(graph: Graph) -> dict[str, str]:
@@ -130,8 +140,18 @@ def _few(names: list[str]) -> str:
 def note_columns(graph: Graph) -> None:
     if graph.account is not None and graph.account.unused_columns:
         note(f"Unused edge columns: {_few(graph.account.unused_columns)}")
-    if columns := node_columns(graph):
+    if _saying_columns.get() and (columns := node_columns(graph)):
         note(f"Node columns. {'; '.join(grouped(columns))}")
+
+
+@contextmanager
+def columns_unsaid() -> Iterator[None]:
+    """Inside the block, reading does not say what the node columns became."""
+    earlier = _saying_columns.set(False)
+    try:
+        yield
+    finally:
+        _saying_columns.reset(earlier)
 
 
 def _note_lookalikes(graph: Graph) -> None:
@@ -173,14 +193,18 @@ def note_reading(graph: Graph) -> None:
             weight = next(name for name, role in account.edge_columns.items() if role == "weight")
             sentences[0] += f", weighted by {weight!r}"
         merging = ", keeping the largest weight" if graph.weights is not None else ""
+        repeated = "Repeated or reversed" if account.reverses is None else "Repeated"
         counts = {
-            f"Repeated edges merged{merging}": account.duplicates,
+            f"{repeated} edges merged{merging}": account.duplicates - (account.reverses or 0),
+            f"Pairs that run both ways, read as one edge{merging}": account.reverses,
             "Self-loops dropped": account.self_loops,
             "Comment lines skipped": account.skipped.get("comment", 0),
             "Nodes without a row of their own": account.nodes_without_row,
         }
         sentences += [f"{what}: {count:,}" for what, count in counts.items() if count]
     note(". ".join(sentences))
+    if account is not None and account.reverses not in (0, account.edges + account.further_types):
+        note("If a to b differs from b to a, pass --directed")
     _note_kinds(graph)
     _note_lookalikes(graph)
     note_columns(graph)

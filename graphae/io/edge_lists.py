@@ -1,6 +1,7 @@
 """Graphs that come as one table: edge lists in their dialects, adjacency matrices and reference lists."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -37,6 +38,27 @@ def graph_from_table(table: Table, options: EdgeOptions, header: bool | None) ->
         if table.is_spaced and options.source is None and options.target is None:
             _refuse_split_names(table)
     return square or _from_edge_list(table, options), None, None
+
+
+def stacked(tables: list[Table], header: bool | None) -> Table:
+    """The rows of several tables of edges as one. Each row keeps its number in its own file."""
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    for other in (table for table in tables if table.names != first.names):
+        raise InputError(f"{other.name} does not have the columns of {first.name}; give both the same, in one order")
+    if not first.has_header and header is None:
+        tables = [_without_counts(table) if len(table) else table for table in tables]
+    cells = [table.cells for table in tables]
+    if any(it.schema != first.cells.schema for it in cells):
+        cells = [pa.table([table.text(at) for at in range(len(first.names))], first.names) for table in tables]
+    return replace(
+        first,
+        name=" and ".join(table.name for table in tables),
+        cells=pa.concat_tables(cells),
+        rows=np.concatenate([table.rows for table in tables]),
+        skipped=sum((Counter(table.skipped) for table in tables), Counter[str]()),
+    )
 
 
 def _without_counts(table: Table) -> Table:
@@ -91,7 +113,7 @@ def _from_edge_list(table: Table, options: EdgeOptions) -> Graph:
     kept = len(graph.edge_rows()[0])
     duplicates = graph.account.rows - graph.account.self_loops - kept
     account = replace(graph.account, edges=graph.num_edges, further_types=kept - graph.num_edges, duplicates=duplicates)
-    return replace(graph, account=account)
+    return replace(graph, account=replace(account, reverses=kept))
 
 
 def _from_square(table: Table, options: EdgeOptions) -> Graph | None:

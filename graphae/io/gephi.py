@@ -11,7 +11,8 @@ import pandas as pd
 from graphae.data.convert import as_graph, pair_rows
 from graphae.data.graph import Graph
 from graphae.data.identity import keys_of
-from graphae.data.networks import SOURCE_TYPE
+from graphae.data.networks import LOCAL_ID, SOURCE_TYPE
+from graphae.data.titles import node_titles
 from graphae.io.atomic import replacing
 from graphae.io.write import Location, check_output
 from graphae.messages import InputError
@@ -35,6 +36,10 @@ def write_graphml(
     check_spelling(graph)
     nodes = pd.DataFrame({"label": list(map(str, graph.ids)), "type": graph.node_types, "graph": graph.graph_ids})
     nodes = nodes.assign(**{"class": graph.labels}).dropna(axis=1, how="all")
+    if (titles := node_titles(graph)) is not None:
+        if len(graph.identity()) > 1 or graph.graph_ids is not None:
+            nodes[LOCAL_ID] = nodes["label"]
+        nodes["label"] = nodes["label"].mask(titles != "", titles)
     if clusters is not None:
         keys = keys_of(clusters.filter(list(graph.identity())))
         more = clusters.drop(columns=["id", *nodes], errors="ignore").convert_dtypes().set_axis(keys)

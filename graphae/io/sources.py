@@ -91,8 +91,8 @@ class Source:
         except UnicodeEncodeError as error:
             line = first_line + text.count("\n", 0, error.start)
             raise InputError(
-                f"{self.name}, row {line}: this is not UTF-8 text; save the file in the UTF-8 encoding, "
-                "or give it its format's extension"
+                f"{self.name}, row {line}: this is not UTF-8 text; save the file in the UTF-8 encoding "
+                "(in Excel, as 'CSV UTF-8'). If it is no text, end its name as its format does, such as in .xlsx"
             ) from None
 
     def archive(self) -> io.BytesIO:

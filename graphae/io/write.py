@@ -17,6 +17,7 @@ from pyarrow import parquet
 
 from graphae.io import formulas
 from graphae.io.atomic import replacing
+from graphae.io.extras import require
 from graphae.io.workbook import write_workbook
 from graphae.messages import InputError, note
 
@@ -134,6 +135,8 @@ def check_output(path: Location | None, inputs: Iterable[Location], suffixes: Co
         raise InputError(f"{path} is a folder; name a file, such as {path / 'results'}{next(iter(suffixes))}")
     if path.suffix.lower() not in suffixes:
         raise InputError(f"cannot tell a format from the name {path}; end it in {', '.join(suffixes)}")
+    if path.suffix.lower() == ".xlsx":
+        require("openpyxl", "xlsx", "writing .xlsx")
     target = path.resolve()
     if target.exists() and any(Path(given).exists() and target.samefile(given) for given in inputs):
         raise InputError(f"{path} is an input, which results never replace; choose another name")

@@ -1,5 +1,7 @@
 """`run`: a graph in, a folder of results out."""
 
+import filecmp
+import shutil
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -9,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from graphae.data.convert import as_graph
-from graphae.io.atomic import replacing_all
+from graphae.io.atomic import replacing, replacing_all
 from graphae.io.gephi import check_spelling, write_graphml
 from graphae.io.write import Location, check_folder, write_table
 from graphae.messages import InputError, note
@@ -29,6 +31,7 @@ FILES = (
     REPORT,
 )
 _DEFAULT_FOLDER = "graphae-out"
+_EMBEDDING_MODEL = "embeddings.graphae"
 # More predicted links than this share of the edges would bury the graph in a drawing.
 _PREDICTED_SHARE = 0.05
 
@@ -46,8 +49,8 @@ def run(
     """Find links, clusters and embeddings, and write them with their models and report.html.
 
     Args:
-        out: The folder, where an earlier run's results are replaced. By default a new one: graphae-out, or else
-            graphae-out-2 and so on.
+        out: The folder, where an earlier run's results are replaced and its embedding model is kept. By default a new
+            one: graphae-out, or else graphae-out-2 and so on.
         k: How many clusters; by default it is chosen.
         edge_type: The type of edge to predict, with the others as context; by default, a link of any type.
         pool: As for `embed`. By default, many small graphs are embedded and clustered as wholes; "none" takes nodes.
@@ -57,14 +60,31 @@ def run(
     folder = results_folder(out, graph.files)
     with saying_each_note_once():
         analysis = analyse(Pooling.of(graph, pool), k, edge_type, model, seed)
-    writers = _writers(analysis)
+    writers, replaced = _writers(analysis), ["Replaced an earlier run"] * is_report(folder / REPORT)
     with replacing_all(folder, writers) as drafts:
         for name, write in writers.items():
             write(drafts[name])
+        if kept := _keep_earlier(folder / _EMBEDDING_MODEL, drafts[_EMBEDDING_MODEL]):
+            replaced = [
+                "Replaced an earlier run. The new vectors are in another space, where a model trained on the old fails",
+                f"To stay in the old space, give `graphae embed` the earlier model: --model {kept}",
+            ]
     for outdated in set(FILES) - writers.keys():
         (folder / outdated).unlink(missing_ok=True)
-    note("\n".join(["", *summary(analysis), f"Wrote {', '.join(writers)} to {folder}", f"Open {folder / REPORT}"]))
+    wrote = f"Wrote {', '.join(writers)} to {folder}"
+    note("\n".join(["", *summary(analysis), wrote, *replaced, f"Open {folder / REPORT}"]))
     return analysis
+
+
+def _keep_earlier(model: Path, successor: Path) -> Path | None:
+    """Copy a model that another is about to replace to a name of its own, since classifiers may depend on it."""
+    if not model.is_file() or filecmp.cmp(model, successor, shallow=False):
+        return None
+    numbered = (model.with_stem(f"{model.stem}-earlier-{number}") for number in count(1))
+    kept = next(path for path in numbered if not path.exists())
+    with replacing(kept) as draft:
+        shutil.copyfile(model, draft)
+    return kept
 
 
 def results_folder(out: Location | None, inputs: tuple[Path, ...]) -> Path:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graphae.data.collection import Collection
+from graphae.data.titles import shortened
 from graphae.report.layout import map_positions
 from graphae.tasks.analysis import Analysis
 
@@ -19,6 +20,7 @@ _MOST_EDGES_DRAWN = 2500
 _PREDICTED_DRAWN = 10
 _MOST_NODES_WITH_NAMES = 150
 _MOST_NAMES = 20
+_LONGEST_TITLE = 200
 _ROOM_FOR_A_NAME = (0.14, 0.07)
 
 
@@ -33,12 +35,19 @@ class NodeMap:
         self._positions = map_positions(analysis.embeddings.vectors, analysis.models["embeddings"].seed)
         graph = analysis.graph
         self._edge_counts = Collection(graph).edge_counts if analysis.pooling.is_pooled else graph.degrees
+        self._best_linked = np.argsort(-self._edge_counts, kind="stable")
+
+    def titles(self, titles: np.ndarray, mapped: int, count: int) -> list[str]:
+        """For each of the `mapped` best-linked nodes its title, if it is among the `count` best-linked."""
+        kept, rows = np.full(len(titles), "", dtype=object), self._best_linked[:count]
+        kept[rows] = [shortened(title, _LONGEST_TITLE) for title in titles[rows]]
+        return kept[np.sort(self._best_linked[:mapped])].tolist()
 
     def of_best_linked(self, count: int) -> dict[str, Any]:
         """The map of the `count` nodes, or whole graphs, with the most edges."""
         analysis = self._analysis
         graph, clusters = analysis.pooling.items, analysis.clusters["cluster"].to_numpy()
-        rows = np.sort(np.argsort(-self._edge_counts, kind="stable")[:count])
+        rows = np.sort(self._best_linked[:count])
         positions, degrees = self._positions[rows], self._edge_counts[rows]
         x, y = (positions * _GRID).astype(int).T.tolist()
         groupings = {"cluster": clusters, "label": graph.labels, "type": graph.node_types}

@@ -4,31 +4,45 @@ import gzip
 import json
 import math
 from base64 import b64encode
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 from plotly.offline import get_plotlyjs
 
 from graphae.data.summary import describe, in_words
+from graphae.data.titles import node_titles
 from graphae.report import words
 from graphae.report.node_map import NodeMap, colour
 from graphae.tasks.analysis import Analysis
+from graphae.tasks.reasons import reasons
 
 SIGNATURE = '<meta name="generator" content="graphae">'
 _LINKS_LISTED = 15
 _CLUSTERS_LISTED = 20
 _MOST_NODES_MAPPED = 250_000
-# With plotly's 5 MB, the page stays under 15 MB however long the ids are.
+# With plotly's 5 MB, the page stays under 15 MB however long the ids and titles are.
 _MOST_DATA_BYTES = 9_000_000
 
 
 def write_report(analysis: Analysis, path: Path) -> None:
-    figures, best = describe(analysis.graph), analysis.best_links(_LINKS_LISTED)
+    figures, titles = describe(analysis.graph), node_titles(analysis.graph)
     trained = {model.name: model.history_ for model in analysis.models.values() if len(model.history_.loss) > 1}
     curves = [{"loss": history.loss, "validation": history.validation} for history in trained.values()]
-    node_map, data = _packed_within_limit(NodeMap(analysis), len(analysis.embeddings), curves)
+    node_map = NodeMap(analysis)
+    mapped, shown, data = _packed_within(
+        _MOST_DATA_BYTES,
+        lambda count: {"map": node_map.of_best_linked(count), "curves": curves},
+        min(len(analysis.embeddings), _MOST_NODES_MAPPED),
+    )
+    titled, packed_titles = mapped, ""
+    if titles is not None and not analysis.pooling.is_pooled:  # they get the room that the nodes leave
+        room = max(_MOST_DATA_BYTES - len(data), 0)
+        titled, _, packed_titles = _packed_within(room, partial(node_map.titles, titles, mapped), mapped)
     evaluated = analysis.evaluation is not None
     page = template("report.html").render(
         signature=SIGNATURE,
@@ -39,11 +53,13 @@ def write_report(analysis: Analysis, path: Path) -> None:
         quality=words.quality(analysis).to_dict("index") if evaluated else None,
         recall_tells=evaluated and not words.has_few_candidates(analysis.graph),
         verdict=" ".join(words.verdict(analysis)) if evaluated else None,
-        best_links=None if best is None else best.to_dict("records"),
+        best_links=_best_links(analysis, titles),
         clusters=analysis.cluster_summary.table.head(_CLUSTERS_LISTED).to_dict("records"),
         colour=colour,
         trained=trained,
-        node_map=node_map,
+        node_map=shown["map"],
+        titled=titled,
+        titles=packed_titles,
         data=data,
         plotly=get_plotlyjs(),
         version=version("graphae"),
@@ -58,15 +74,24 @@ def is_report(path: Path) -> bool:
         return SIGNATURE.encode() in file.read(512)
 
 
-def _packed_within_limit(node_map: NodeMap, num_nodes: int, curves: list[Any]) -> tuple[dict[str, Any], str]:
-    """The map of as many nodes as fit, and the script's data. As base64, no id can end its element."""
-    count = min(num_nodes, _MOST_NODES_MAPPED)
+def _best_links(analysis: Analysis, titles: np.ndarray | None) -> list[dict[Any, Any]]:
+    if (best := analysis.best_links(_LINKS_LISTED)) is None:
+        return []
+    if titles is not None:
+        rows = analysis.rows_of_links(best)
+        best = best.assign(source_title=titles[rows[:, 0]], target_title=titles[rows[:, 1]])
+        best = best.assign(reason=reasons(analysis.graph, rows, titles))
+    return best.to_dict("records")
+
+
+def _packed_within(room: int, data_of: Callable[[int], Any], count: int) -> tuple[int, Any, str]:
+    """How many of `count` nodes fit, their data, and that for the script. As base64, no id can end its element."""
     while True:
-        shown = node_map.of_best_linked(count)
-        packed = b64encode(gzip.compress(json.dumps({"map": shown, "curves": curves}).encode(), 6, mtime=0)).decode()
-        if len(packed) <= _MOST_DATA_BYTES or not count:
-            return shown, packed
-        count = int(0.9 * count * _MOST_DATA_BYTES / len(packed))
+        data = data_of(count)
+        packed = b64encode(gzip.compress(json.dumps(data).encode(), 6, mtime=0)).decode()
+        if len(packed) <= room or not count:
+            return count, data, packed
+        count = int(0.9 * count * room / len(packed))
 
 
 def template(name: str) -> jinja2.Template:

@@ -1,14 +1,17 @@
 """The results in plain words, for the terminal and the page alike."""
 
+import numpy as np
 import pandas as pd
 
 from graphae.data.graph import Graph
 from graphae.data.splits import non_edges
+from graphae.data.titles import node_titles, shortened
 from graphae.tasks.analysis import Analysis
 
 # With fewer hidden edges than this, recall has a standard error of several points.
 _FEW_HIDDEN = 200
 _FEW_CANDIDATES = 25
+_LONGEST_TITLE = 40
 
 
 def summary(analysis: Analysis) -> list[str]:
@@ -16,7 +19,8 @@ def summary(analysis: Analysis) -> list[str]:
     embeddings, clusters, pooled = analysis.embeddings, analysis.cluster_summary, analysis.pooling.is_pooled
     lines = {part: f"None, since {analysis.missing.get(part)}." for part in ("links", "evaluation")}
     if (best := analysis.best_links(1)) is not None:
-        lines["links"] = f"The likeliest new link {_spelled(best.iloc[0], analysis.graph)}."
+        spelled = _spelled(best.iloc[0], analysis.rows_of_links(best)[0], analysis.graph)
+        lines["links"] = f"The likeliest new link {spelled}."
     if analysis.evaluation is not None:
         lines["evaluation"] = " ".join(verdict(analysis))
     fit = f"silhouette {clusters.silhouette:.2f}" if pooled else f"modularity {clusters.modularity:.2f}"
@@ -63,8 +67,11 @@ def _candidates_per_node(graph: Graph) -> float:
     return ends * non_edges(graph).count / len(graph.sides[0])
 
 
-def _spelled(link: pd.Series, graph: Graph) -> str:
+def _spelled(link: pd.Series, rows: np.ndarray, graph: Graph) -> str:
     source, target = (f"{link.get(f'{end}_type', '')} {str(link[end])!r}".lstrip() for end in ("source", "target"))
+    if (titles := node_titles(graph)) is not None:
+        first, second = (f" ({shortened(title, _LONGEST_TITLE)})" if title else "" for title in titles[rows])
+        source, target = source + first, target + second
     kind = "" if graph.link_type is None else f"of the type {graph.link_type!r} "
     within = f" in graph {str(link['graph'])!r}" if "graph" in link else ""
     return kind + (f"runs from {source} to {target}" if graph.directed else f"joins {source} and {target}") + within

@@ -102,29 +102,31 @@ def analyse(
     check_request(items, k)
     missing = {} if non_edges(asking).count else dict.fromkeys(("links", "evaluation"), "every pair is linked already")
     chosen = _chosen([task for task in TASKS if task not in missing], choices, pooling, seed)
-    models = _fitted_once({task: model.for_clusters(k) for task, model in chosen.items()}, graph, asking)
+    models = _shared({task: model.for_clusters(k) for task, model in chosen.items()}, graph, asking)
     seed = models["clusters"].seed if seed is None else seed
 
-    embeddings = embed(graph, pool=pooling.how, model=models["embeddings"])
+    links = evaluation = None
+    if "links" in models:
+        links = predict_links(asking, LINKS_PER_NODE, model=_fitted(models, "links", asking), seed=seed)
+        try:
+            evaluation = _evaluate(asking, models["links"], seed)
+        except InputError as error:
+            missing["evaluation"] = str(error)
+    embeddings = embed(graph, pool=pooling.how, model=_fitted(models, "embeddings", graph))
     is_shared = models["clusters"] is models["embeddings"]
-    codes = embeddings.vectors if is_shared else pooling.apply(models["clusters"].transform(graph))
+    codes = embeddings.vectors if is_shared else pooling.apply(_fitted(models, "clusters", graph).transform(graph))
     clusters = Clustering.of(items, codes, k, seed).table
-    found = Analysis(
+    return Analysis(
         graph=asking,
         pool=pooling.how,
         models=models,
         embeddings=embeddings,
         clusters=clusters,
         cluster_summary=describe_clusters(items, clusters, codes=codes, seed=seed),
+        links=links,
+        evaluation=evaluation,
         missing=missing,
     )
-    if "links" in models:
-        found.links = predict_links(asking, LINKS_PER_NODE, model=models["links"], seed=seed)
-        try:
-            found.evaluation = _evaluate(asking, models["links"], seed)
-        except InputError as error:
-            found.missing["evaluation"] = str(error)
-    return found
 
 
 def _chosen(tasks: list[str], choices: ModelChoices, pooling: Pooling, seed: int | None) -> dict[str, GraphModel]:
@@ -134,15 +136,19 @@ def _chosen(tasks: list[str], choices: ModelChoices, pooling: Pooling, seed: int
     return {task: choose_model(per_task.get(task), default_of(task, pooling), seed=seed) for task in tasks}
 
 
-def _fitted_once(chosen: dict[str, GraphModel], graph: Graph, asking: Graph) -> dict[str, GraphModel]:
-    """A fitted model per task. Tasks with the same graph, whose models have the same settings, share one."""
+def _shared(chosen: dict[str, GraphModel], graph: Graph, asking: Graph) -> dict[str, GraphModel]:
+    """A model per task. Tasks with the same graph, whose models have the same settings, share one."""
     graphs = dict.fromkeys(chosen, graph) | {"links": asking}
     jobs = {task: (repr(model), graphs[task]) for task, model in chosen.items() if not model.is_fitted}
     distinct = {job: chosen[task] for task, job in jobs.items()}
-    for (_, its_graph), model in distinct.items():
-        note(f"Fitting {model.name}")
-        model.fit(its_graph)
     return {task: distinct[jobs[task]] if task in jobs else model for task, model in chosen.items()}
+
+
+def _fitted(models: dict[str, GraphModel], task: str, graph: Graph) -> GraphModel:
+    if not (model := models[task]).is_fitted:
+        note(f"Fitting {model.name} for the {' and '.join(name for name in models if models[name] is model)}")
+        model.fit(graph)
+    return model
 
 
 def _evaluate(graph: Graph, model: GraphModel, seed: int) -> Evaluation:

@@ -1,6 +1,6 @@
 """What the clusters are like: how well they fit, and who and what marks each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from torch import Tensor
 from graphae.data.convert import as_graph
 from graphae.data.graph import Graph
 from graphae.data.identity import keys_of
+from graphae.data.titles import node_titles, shortened
 from graphae.messages import InputError
 from graphae.ops.kmeans import cluster_means
 from graphae.ops.partitions import Cuts, Silhouettes
@@ -23,6 +24,7 @@ from graphae.training.devices import seeded
 _LEAST_DIFFERENCE = 0.1
 _CLUSTERS_PRINTED = 20
 _NAMES_PRINTED = 3
+_TITLE_PRINTED = 28
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,15 +34,19 @@ class ClusterSummary:
     Attributes:
         table: A row per cluster: cluster, size, conductance, silhouette, typical (a list of ids, as "user:7" where
             they can repeat) and features (a list of names, after "low " where the cluster has less of one).
+        titles: The title or name of each typical node that has one, by its entry in `typical`.
     """
 
     modularity: float
     silhouette: float
     table: pd.DataFrame
+    titles: dict[Any, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         shown = self.table.nlargest(_CLUSTERS_PRINTED, "size")
-        lists = {name: shown[name].map(_listed) for name in ("typical", "features")}
+        titles = {node: repr(shortened(title, _TITLE_PRINTED)) for node, title in self.titles.items()}
+        typical = shown["typical"].map(lambda nodes: _listed([titles.get(node, node) for node in nodes]))
+        lists = {"typical": typical, "features": shown["features"].map(_listed)}
         shown = shown.assign(**lists).drop(columns=[name for name, texts in lists.items() if not any(texts)])
         modularity = f" modularity {self.modularity:.2f},"
         if not (self.modularity or self.table["conductance"].any()):  # rows, which have no edges
@@ -73,15 +79,19 @@ def describe_clusters(
         sample = Silhouettes(points)
     silhouettes = pd.Series(sample.of(torch.from_numpy(numbers)).numpy())
     cuts = Cuts.of(graph.edges, graph.weights, numbers)
+    typical, titles = _typical_rows(graph, points, numbers, top), node_titles(graph)
+    ids = graph.ids if len(graph.identity()) == 1 else graph.keys.to_numpy()
+    named = np.concatenate(typical)
+    titled = {} if titles is None else {ids[row]: titles[row] for row in named if titles[row]}
     table = {
         "cluster": names,
         "size": np.bincount(numbers),
         "conductance": cuts.conductances,
         "silhouette": silhouettes.groupby(numbers[sample.rows.numpy()]).mean().reindex(range(len(names))),
-        "typical": _typical_nodes(graph, points, numbers, top),
+        "typical": [ids[rows].tolist() for rows in typical],
         "features": _telling_features(graph, numbers, top),
     }
-    return ClusterSummary(cuts.modularity, float(silhouettes.mean()), pd.DataFrame(table))
+    return ClusterSummary(cuts.modularity, float(silhouettes.mean()), pd.DataFrame(table), titled)
 
 
 def _per_node(graph: Graph, clusters: Any) -> np.ndarray:
@@ -97,21 +107,24 @@ def _per_node(graph: Graph, clusters: Any) -> np.ndarray:
     return clusters
 
 
-def _typical_nodes(graph: Graph, points: Tensor, clusters: np.ndarray, top: int) -> list[list[Any]]:
+def _typical_rows(graph: Graph, points: Tensor, clusters: np.ndarray, top: int) -> list[np.ndarray]:
     """Of the half of each cluster that is nearest its centre, the nodes with the most links inside it."""
     centres, sizes = cluster_means(points, torch.from_numpy(clusters), clusters.max() + 1)
     distances = (points - centres[clusters]).norm(dim=1).numpy()
     sources, targets = clusters.take(graph.edges).T
     links = np.bincount(graph.edges[sources == targets].ravel(), minlength=graph.num_nodes)
-    names, typical = graph.ids if len(graph.identity()) == 1 else graph.keys.to_numpy(), []
+    typical = []
     for members in np.split(np.lexsort((distances, clusters)), sizes.numpy().cumsum()[:-1]):
         central = members[: max(top, len(members) // 2)]
-        typical.append(names[central[np.argsort(-links[central], kind="stable")[:top]]].tolist())
+        typical.append(central[np.argsort(-links[central], kind="stable")[:top]])
     return typical
 
 
 def _telling_features(graph: Graph, clusters: np.ndarray, top: int) -> list[list[str]]:
-    """The features whose mean in each cluster is the most standard deviations from their overall mean."""
+    """The features whose mean in each cluster is the most standard deviations from their overall mean.
+
+    A word of a text tells only by being there.
+    """
     sizes = np.bincount(clusters)
     if graph.features is None:
         return [[] for _ in sizes]
@@ -120,10 +133,14 @@ def _telling_features(graph: Graph, clusters: np.ndarray, top: int) -> list[list
     overall = x.mean(0)
     spreads = np.sqrt(((x * x).mean(0) - overall**2).clip(0))
     varying = np.flatnonzero(spreads > 1e-6 * np.abs(overall))
+    columns = [] if graph.encoding is None else graph.encoding.columns
+    words = [name for column in columns if column.kind == "text" for name in column.feature_names]
+    is_word = pd.Index(names).isin(words)[varying]
     averaging = sparse.csr_array((1 / sizes[clusters], (clusters, np.arange(len(clusters)))))
     telling = []
     for means in averaging @ x:
         gaps = ((means.toarray() if sparse.issparse(means) else means) - overall)[varying] / spreads[varying]
+        gaps[is_word & (gaps < 0)] = 0
         strongest = [at for at in np.argsort(-np.abs(gaps), kind="stable")[:top] if abs(gaps[at]) >= _LEAST_DIFFERENCE]
         telling.append([("low " if gaps[at] < 0 else "") + names[varying[at]] for at in strongest])
     return telling

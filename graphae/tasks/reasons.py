@@ -21,7 +21,7 @@ _NEIGHBOURS_FOLLOWED = 8
 _PAIRS_PER_BLOCK = 1 << 16
 
 
-def reasons(graph: Graph, pairs: np.ndarray) -> np.ndarray:
+def reasons(graph: Graph, pairs: np.ndarray, titles: np.ndarray | None = None) -> np.ndarray:
     """A short text for each of (m, 2) pairs of rows. It is evidence in the graph, whichever model chose the pair."""
     links = graph.undirected().adjacency.sign()
     shared, examples = _shared_neighbours(links, pairs)
@@ -41,6 +41,7 @@ def reasons(graph: Graph, pairs: np.ndarray) -> np.ndarray:
     sizes = 1 + shared.max(initial=0), graph.num_nodes, 1 << len(clauses)
     kind_of_pair, kinds = pd.factorize(np.ravel_multi_index((shared, examples, flags), sizes))
     names = graph.ids if graph.node_types is None else graph.keys
+    names = names if titles is None else np.where(titles == "", names, "“" + titles + "”")
     texts = [
         _worded(count, names[example], [text for place, text in enumerate(clauses) if flag >> place & 1])
         for count, example, flag in zip(*(part.tolist() for part in np.unravel_index(kinds, sizes)), strict=True)

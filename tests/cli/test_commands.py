@@ -143,3 +143,14 @@ def test_figures_never_replace_a_split_file(graphae):
     evaluation = ["evaluate", "links", "karate", "--model", "adamic-adar", "--seeds", 1]
     assert graphae(*evaluation, "--save-splits", "splits")[0] == 0
     assert "is an input" in graphae(*evaluation, "--split", "splits", "--out", "splits/seed-0/test.csv")[2]
+
+
+@pytest.mark.parametrize("command", ["links", "cluster", "embed", "evaluate links --seeds 1"])
+def test_a_command_says_what_it_wrote(graphae, command):
+    _, _, said = graphae(*command.split(), "karate", "--set", "epochs=1", "--out", "out.csv", "--model", "gae")
+    assert said.endswith("Wrote out.csv\n")
+
+
+def test_a_missing_extra_is_found_before_the_graph_is_read(graphae, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    assert "xlsx extra" in graphae("cluster", "absent.csv", "--out", "clusters.xlsx")[2]

@@ -270,3 +270,25 @@ def test_counts_and_split_names_that_could_be_edges_are_asked_about(write, conte
 def test_words_after_the_ends_are_types(write):
     assert read_graph(write("ann bob friend\nbob cy foe\n")).edge_type_names == ("foe", "friend")
     assert read_graph(write("ann knows bob\nbob likes cy\n")).edge_type_names == ("knows", "likes")
+
+
+def test_pairs_that_run_both_ways_are_no_repeats(write, capsys, monkeypatch):
+    path = write("citing,cited\na,b\nb,a\nb,c\nb,c\nb,c\nc,c\n")
+    read_graph(path)
+    said = capsys.readouterr().err
+    assert "Repeated edges merged: 2. Pairs that run both ways, read as one edge: 1" in said
+    assert "--directed" in said
+    assert read_graph(path, directed=True).account.reverses == 0
+    monkeypatch.setattr("graphae.data.edges._MOST_ROWS_TO_COMPARE", 5)
+    read_graph(path)
+    assert "Repeated or reversed edges merged: 3" in capsys.readouterr().err
+
+
+def test_edge_files_are_joined_without_their_lines_of_counts(write):
+    graph = read_graph(write("3 2\na b\nb c\n", "old.txt"), more_edges=[write("2 1\nc d\n", "new.txt")])
+    assert (list(graph.ids), graph.num_edges, graph.account.skipped) == (list("abcd"), 3, {"counts": 2})
+
+
+def test_excels_plain_csv_is_refused_with_the_format_to_choose(write):
+    with pytest.raises(InputError, match=r"row 2.*'CSV UTF-8'"):
+        read_graph(write("from,to\nZoë,Ann\n".encode("cp1252")))

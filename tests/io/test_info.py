@@ -27,8 +27,9 @@ def test_info_describes_the_example_without_importing_torch():
 def test_info_accounts_for_every_line(write, capsys):
     info(str(write("# friends\nfrom,to\na,b\nb,a\nc,c\n\n")))
     printed = capsys.readouterr().out
-    assert "3 (1 kept, 1 merged as repeats, 1 self-loops dropped)" in printed
-    assert "1 comment, 1 blank, 1 header" in printed
+    assert "3 (1 kept, 0 merged as repeats, 1 merged as reverses, 1 self-loops dropped)" in printed
+    assert "dropped); other lines: 1 comment, 1 blank, 1 header" in printed
+    assert "Classes" not in printed
 
 
 def test_a_data_set_takes_only_the_options_that_fit_it():

@@ -11,6 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 from toy_rows import blobs, small
 
 import graphae as ga
+from graphae.data.encoding import RawFeatures
+from graphae.data.table import Table
 from graphae.report import page as report_page
 
 MARKUP = ["</script><script>ran=1</script>", "<img src=x onerror=ran=1>", "<b>&lt;{{7*7}}%{x}", "<a href=#x>link</a>"]
@@ -92,6 +94,25 @@ def test_markup_stays_text_through_colouring_search_and_hover(visit, marked_up):
     expect(page.locator("img, section a")).to_have_count(0)
 
 
+def test_titles_stand_beside_ids_as_text_and_can_be_searched(visit, tmp_path):
+    titles = [f"{MARKUP[node % 4]} no. {node}." for node in range(34)]
+    network = nx.karate_club_graph()
+    nx.set_node_attributes(network, dict(enumerate(titles)), "name")
+    found = ga.run(network, tmp_path, k=2, model=ga.GAE(epochs=5))
+    page = visit(tmp_path / "report.html")
+    source, typical = found.best_links(1)["source"].iloc[0], found.cluster_summary.table["typical"][0][0]
+    expect(page.locator("#links td").first).to_have_text(f"{titles[source]} {source}")
+    assert any(f"“{title}”" in page.inner_text("#links") for title in titles)
+    expect(page.locator("#clusters .titled div").first).to_have_text(f"{titles[typical]} {typical}")
+    page.locator("#map .scatterlayer .point").first.hover(force=True)
+    expect(page.locator("#tooltip")).to_contain_text(" no. ")
+    page.fill("#search", "NO. 13.")
+    expect(page.locator("#matches button")).to_have_text([titles[13]])
+    expect(page.locator("#map .annotation-text")).to_contain_text(MARKUP[1])
+    assert page.evaluate("window.ran") is None
+    expect(page.locator("img, section a")).to_have_count(0)
+
+
 def test_scrolling_zooms_and_recolouring_keeps_the_zoom(visit, marked_up):
     page = visit(marked_up[1])
     width = "(([from, to]) => to - from)(document.getElementById('map').layout.xaxis.range)"
@@ -119,12 +140,17 @@ def large(marked_up):
 
 
 def test_200_000_nodes_fit_in_15_mb_and_can_all_be_found(visit, large, tmp_path):
-    report_page.write_report(large, tmp_path / "report.html")
+    titles = [f"On {node[::-1]}" for node in large.graph.ids]
+    titled = replace(large.graph, raw_features=RawFeatures(Table.of("nodes", {"title": titles})))
+    report_page.write_report(replace(large, graph=titled), tmp_path / "report.html")
     assert (tmp_path / "report.html").stat().st_size < 15_000_000
     page = visit(tmp_path / "report.html")
     assert "holds only" not in page.inner_text("#embeddings")
-    page.fill("#search", large.graph.ids[-1])
-    expect(page.locator("#matches button")).to_have_text([large.graph.ids[-1]])
+    expect(page.locator("#embeddings")).to_contain_text("the titles of only")
+    least, best = large.graph.degrees[40:].argmin() + 40, large.graph.degrees.argmax()
+    for row, name in ((least, large.graph.ids[least]), (best, titles[best])):
+        page.fill("#search", large.graph.ids[row])
+        expect(page.locator("#matches button")).to_have_text([name])
 
 
 def test_a_map_too_large_for_the_page_keeps_fewer_nodes_and_says_so(visit, marked_up, tmp_path, monkeypatch):

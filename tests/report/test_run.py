@@ -25,6 +25,7 @@ def test_the_command_writes_results_that_its_saved_models_repeat(tmp_path, monke
     printed, out, graph = capsys.readouterr(), tmp_path / "graphae-out", ga.load_dataset("les-miserables")
     assert names_in(out) == set(FILES)
     assert "hidden from the model" in printed.err
+    assert "for the clusters\nclusters: chose k" in printed.err
     assert printed.err.endswith("Open graphae-out/report.html\n")
 
     links, clusters = pd.read_csv(out / "links.csv"), pd.read_csv(out / "clusters.csv")
@@ -126,7 +127,19 @@ def test_a_named_folder_loses_all_of_an_earlier_run_and_nothing_else(tmp_path):
     (tmp_path / "notes.txt").touch()
     for graph in (nx.karate_club_graph(), nx.path_graph(3)):
         ga.run(graph, tmp_path, model=QUICK)
-    assert names_in(tmp_path) == set(FILES) - {"evaluation.csv"} | {"notes.txt"}
+    assert names_in(tmp_path) == set(FILES) - {"evaluation.csv"} | {"notes.txt", "embeddings-earlier-1.graphae"}
+
+
+def test_a_replaced_run_keeps_each_embedding_model_and_says_how_to_use_it(tmp_path, capsys):
+    graph = nx.path_graph(5)
+    first = ga.run(graph, tmp_path, model=QUICK).embeddings
+    assert "Replaced" not in capsys.readouterr().err
+    for seed in (1, 1, 2):
+        ga.run(graph, tmp_path, model=QUICK, seed=seed)
+    said, (kept, _) = capsys.readouterr().err, sorted(tmp_path.glob("embeddings-earlier-*"))
+    assert (said.count("Replaced an earlier run"), said.count("another space")) == (3, 2)
+    assert f"--model {kept}" in said
+    assert np.array_equal(ga.embed(graph, model=kept).vectors, first.vectors)
 
 
 @pytest.mark.parametrize("name", ["links.csv", "report.html"])

@@ -4,13 +4,15 @@ const FONT = { family: getComputedStyle(document.body).fontFamily, size: 12, col
 const INK = "#1b2430";
 const MOST_SVG_POINTS = 5000;
 const MOST_MATCHES_LISTED = 8;
+const MOST_TITLES_LISTED = 4;
+const LONGEST_CALLOUT_LINE = 70;
 const MOST_MATCHES_RINGED = 100;
 const TYPING_PAUSE_MS = 200;
 const byId = (id) => document.getElementById(id);
 
 // Plotly reads a little HTML in its texts, so users' text goes to it as entities.
 const asText = (text) => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
-const shortened = (text) => (text.length > 28 ? `${text.slice(0, 27)}…` : text);
+const shortened = (text, most = 28) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 async function unpack(base64) {
   const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
@@ -18,10 +20,11 @@ async function unpack(base64) {
 }
 
 class NodeMap {
-  constructor(data) {
+  constructor(data, titles) {
     this.data = data;
+    this.titles = titles;
     this.type = data.ids.length > MOST_SVG_POINTS ? "scattergl" : "scatter";
-    this.searchable = data.ids.map((id) => id.toLowerCase());
+    this.searchable = data.ids.map((id, row) => `${id}\n${titles[row] ?? ""}`.toLowerCase());
     this.matches = [];
     this.chosen = null;
   }
@@ -102,21 +105,26 @@ class NodeMap {
   }
 
   names() {
-    const { ids, named } = this.data;
-    const text = named.map((row) => asText(shortened(ids[row])));
+    const { named } = this.data;
+    const text = named.map((row) => asText(shortened(this.name(row))));
     const look = { marker: { size: 14, opacity: 0 }, textposition: "top center", textfont: { shadow: "auto" } };
     return { ...this.places(named), text, mode: "markers+text", hoverinfo: "skip", showlegend: false, ...look };
   }
 
   callout(row) {
-    const text = this.describe(row).map((line) => asText(shortened(line))).join("<br>");
+    const text = this.describe(row).map((line) => asText(shortened(line, LONGEST_CALLOUT_LINE))).join("<br>");
     const look = { align: "left", bgcolor: "white", bordercolor: INK, borderpad: 5, arrowwidth: 1, standoff: 9 };
     return { x: this.data.x[row], y: this.data.y[row], text, ay: this.data.y[row] > this.data.side / 2 ? 70 : -70, ...look };
   }
 
+  name(row) {
+    return this.titles[row] || this.data.ids[row];
+  }
+
   describe(row) {
     const groups = Object.entries(this.data.colourings).map(([kind, it]) => `${kind}: ${it.names[it.codes[row]]}`);
-    return [this.data.ids[row], ...groups, `edges: ${this.data.degrees[row]}`];
+    const names = this.titles[row] ? [this.titles[row], this.data.ids[row]] : [this.data.ids[row]];
+    return [...names, ...groups, `edges: ${this.data.degrees[row]}`];
   }
 
   showTooltip(row, { clientX, clientY }) {
@@ -125,12 +133,16 @@ class NodeMap {
   }
 
   search(query) {
-    const ids = this.searchable;
-    const found = query ? [...ids.keys()].filter((row) => ids[row].includes(query)) : [];
-    this.matches = found.sort((a, b) => ids[a].length - ids[b].length);
-    const buttons = this.matches.slice(0, MOST_MATCHES_LISTED).map((row) =>
+    const { ids } = this.data;
+    const texts = this.searchable;
+    const found = query ? [...ids.keys()].filter((row) => texts[row].includes(query)) : [];
+    const length = (row) => (ids[row].toLowerCase().includes(query) ? ids[row] : texts[row]).length;
+    this.matches = found.sort((a, b) => length(a) - length(b));
+    const listed = this.titles.length ? MOST_TITLES_LISTED : MOST_MATCHES_LISTED;
+    const buttons = this.matches.slice(0, listed).map((row) =>
       Object.assign(document.createElement("button"), {
-        textContent: this.data.ids[row],
+        textContent: this.name(row),
+        title: this.describe(row).join("\n"),
         onclick: () => this.choose(row),
       }),
     );
@@ -161,7 +173,8 @@ function drawCurve(element, { loss, validation }) {
 }
 
 unpack(byId("data").textContent).then(async ({ map, curves }) => {
-  await new NodeMap(map).start();
+  const titles = byId("titles").textContent;
+  await new NodeMap(map, titles ? await unpack(titles) : []).start();
   document.querySelectorAll(".curve").forEach((element, place) => drawCurve(element, curves[place]));
   document.body.dataset.ready = "";
 });

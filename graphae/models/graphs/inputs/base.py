@@ -13,6 +13,7 @@ from torch import Tensor
 
 from graphae.data.encoding import FeatureEncoding
 from graphae.data.graph import Features, Graph
+from graphae.data.summary import grouped
 from graphae.messages import InputError
 from graphae.models.graphs.inputs.degrees import DegreeFeatures, beside_degrees
 from graphae.nn.autoencoder import Batch
@@ -23,6 +24,8 @@ from graphae.ops.scaling import Scaler
 from graphae.ops.structure import extend_codes, structural_codes
 
 _STRUCTURE = "structure."
+# Up to this share of the nodes, beyond the training graph's, may lack a row for reasons of their own.
+_FEW_WITHOUT_ROW = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +34,17 @@ class ScaledFeatures:
 
     Attributes:
         degrees: Whether each node's degree stands beside them: a sum of centred features does not tell their number.
+        without_row: The share of the training graph's nodes that its node table left out.
     """
 
     scaler: Scaler
     encoding: FeatureEncoding | None
     degrees: bool = False
+    without_row: float = 0.0
+
+    @classmethod
+    def learn(cls, graph: Graph, features: Features, scaling: str) -> Self:
+        return cls(Scaler.learn(features, scaling), graph.encoding, without_row=_without_row(graph) / graph.num_nodes)
 
     @property
     def width(self) -> int:
@@ -54,12 +63,24 @@ class ScaledFeatures:
             )
         return graph.features
 
+    def differences(self, graph: Graph) -> Iterator[str]:
+        if self.encoding is None or not self.encoding.columns or graph.encoding is None:
+            return
+        if self.encoding.columns != graph.encoding.columns:
+            columns = grouped({column.name: column.became for column in self.encoding.columns})
+            yield f"on these node columns, and reads no others. {'; '.join(columns)}"
+        if (count := _without_row(graph)) > (self.without_row + _FEW_WITHOUT_ROW) * graph.num_nodes:
+            yield (
+                f"with features, and {count:,} of these {graph.num_nodes:,} nodes have no row of them, so their "
+                "results are worse. Give the old rows and edges with the new: --nodes repeats, and so does --more-edges"
+            )
+
     def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         arrays = {"scale": self.scaler.scale, "shift": self.scaler.shift}
         tensors = {name: torch.tensor(array) for name, array in arrays.items() if array is not None}
         encoding = None if self.encoding is None else self.encoding.to_dict()
         facts = {"row_norm": self.scaler.row_norm, "damped": self.scaler.damped, "degrees": self.degrees}
-        return facts, tensors | {"encoding": pack(encoding)}
+        return facts | {"without_row": self.without_row}, tensors | {"encoding": pack(encoding)}
 
     @classmethod
     def restore(cls, facts: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
@@ -69,7 +90,19 @@ class ScaledFeatures:
             Scaler(tensors["scale"].numpy(), shift, facts["row_norm"], facts["damped"]),
             None if encoding is None else FeatureEncoding.from_dict(encoding),
             facts.get("degrees", False),
+            facts.get("without_row", 0.0),
         )
+
+
+def _without_row(graph: Graph) -> int:
+    """How many nodes the node table leaves out, of the types that it describes."""
+    table = None if graph.raw_features is None else graph.raw_features.table
+    if table is None:
+        return 0
+    absent = table.rows == 0
+    if table.groups is not None and absent.any():
+        absent &= pd.Index(table.groups).isin(pd.unique(table.groups[~absent]))
+    return int(absent.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +168,7 @@ class Inputs:
     def learn(cls, graph: Graph, scaling: str, device: torch.device, structure_width: int) -> Self:
         unit = mean_weight(graph)
         if graph.features is not None and graph.num_features:
-            return cls(ScaledFeatures(Scaler.learn(graph.features, scaling), graph.encoding), unit, graph.directed)
+            return cls(ScaledFeatures.learn(graph, graph.features, scaling), unit, graph.directed)
         if not structure_width:
             return cls(NoFeatures(), unit, graph.directed)
         if graph.graph_ids is not None:
@@ -161,7 +194,9 @@ class Inputs:
                 if self.weighted
                 else "without weights, and ignores them"
             )
-        if graph.num_features and not isinstance(self.nodes, ScaledFeatures):
+        if isinstance(self.nodes, ScaledFeatures):
+            yield from self.nodes.differences(graph)
+        elif graph.num_features:
             yield "without features, and ignores them"
 
     def weights(self, graph: Graph) -> sparse.csr_array:
