@@ -23,8 +23,11 @@ def are_graphs(ids: pa.Array, pairs: np.ndarray, groups: np.ndarray, end_heading
     if len(origins) == len(ids) or all("atom" in names.plain(heading) for heading in end_headings):
         return True
     sizes, is_many = np.bincount(node_groups), count > _FEW_GROUPS
-    if (numbers := users_ids(ids)).dtype != object and numbers.min() in (0, 1):
-        spans = np.maximum.reduceat(numbers[origins], sizes.cumsum() - sizes) + 1 - numbers.min()
+    # Loosely, so that ids written as 1.0, or a stray one, do not turn many graphs into one.
+    numbers = pd.to_numeric(ids.to_pandas(), errors="coerce").to_numpy(float)
+    is_number = np.isfinite(numbers)
+    if is_number.mean() > 0.5 and (first := numbers[is_number].min()) in (0, 1):
+        spans = np.maximum.reduceat(np.where(is_number, numbers, first)[origins], sizes.cumsum() - sizes) + 1 - first
         if is_many and np.median(sizes / spans) > 0.5:
             return True
         are_unlike_views = spans.min() < _NEARLY_ALL * spans.max() or (count > _SEVERAL and spans.max() <= _SMALL)

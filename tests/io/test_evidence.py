@@ -142,3 +142,10 @@ def test_a_gap_in_a_node_column_marks_no_hyperedge(write):
 )
 def test_two_ends_of_one_kind_suggest_a_graph(header, joins):
     assert is_edge_header([*header.split(","), "amount"]) == joins
+
+
+@pytest.mark.parametrize("spell", ["{}.0".format, lambda node: "n/a" if node == 5 else node])
+def test_ids_with_a_point_or_a_stray_one_leave_many_graphs_apart(spell, tmp_path):
+    rows = (f"m{size},{spell(node)},{spell(node + 1)}" for size in range(2, 6) for node in range(size))
+    (tmp_path / "bonds.csv").write_text("\n".join(["molecule,source,target", *rows]))
+    assert len(read_graph(tmp_path / "bonds.csv").graph_names) == 4
