@@ -24,7 +24,9 @@ def speed_edges() -> Rows:
     200 epochs on the training edges of an 85/5/10 split, with the same TF-IDF features. graphae's time is the whole of
     `fit`; PyG's is its training steps alone, after a warm-up for each. Stock is PyG's autoencoder example. Tuned has
     CSR features and adjacency, `randint` negatives and fused Adam. ARGA takes one adversarial step in five on both
-    sides. Times are medians, and AUCs means, over three splits (PubMed one).
+    sides. Times are medians, and AUCs means, over three splits (PubMed one). On PubMed tuned is the slower at 32-16:
+    torch sorts the million stored features into their transpose in every backward pass, which costs more than the
+    dense product.
     """
     yield ["Work", "Graph", "graphae, s", "Times stock", "Times tuned", "AUC", "Stock's AUC"]
     for work, recipe in EDGE_MODELS.items():
