@@ -65,8 +65,7 @@ def evaluate(
     split_files = Path(protocol.split).rglob("*") if protocol.split else ()
     inputs = [*reading.paths(graph), *split_files, *map(Path, models or ())]
     check_output(out, inputs, evaluation.results.SUFFIXES)
-    settings = modelling.given()
-    seed = settings.pop("seed", 0)
+    seed, settings = modelling.seed_and_settings()
 
     options = {name: value for name, value in (asdict(protocol) | {"pool": pool}).items() if value is not None}
     result = evaluation.evaluate(
@@ -74,7 +73,7 @@ def evaluate(
         task,
         models,
         seeds=seeds,
-        seed=int(seed) if str(seed).isdecimal() else seed,
+        seed=seed,
         settings=settings,
         baselines=baselines,
         **options,

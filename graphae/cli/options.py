@@ -32,6 +32,12 @@ class SettingOptions:
             given[key.strip().replace("-", "_")] = value.strip()
         return given
 
+    def seed_and_settings(self) -> tuple[Any, dict[str, Any]]:
+        """For a command that seeds each of its fits itself."""
+        settings = self.given()
+        seed = settings.pop("seed", 0)
+        return int(seed) if str(seed).isdecimal() else seed, settings
+
 
 @Parameter(name="*", group="Model")
 @dataclass(frozen=True, kw_only=True)

@@ -53,7 +53,7 @@ def tune(
     }
     if "metrics" in options:
         options["metric"] = options["metrics"][0]
-    ranges, settings = dict(map(_range, search)), modelling.given()
+    ranges, (seed, settings) = dict(map(_range, search)), modelling.seed_and_settings()
     subject = reading.load_as(graph, modelling.kind(kind) or "table" if task == "reconstruction" else kind)
     from graphae.tasks import tuning  # imports torch, so after what can be refused
 
@@ -64,7 +64,7 @@ def tune(
         trials=trials,
         seconds=seconds,
         study=study,
-        seed=settings.pop("seed", None),
+        seed=seed,
         settings=settings,
         search=ranges,
         seeds=seeds,

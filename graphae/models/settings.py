@@ -34,6 +34,8 @@ class Among:
 
 def spelled(value: Any) -> str:
     """A setting's value as it is typed after `--set`."""
+    if isinstance(value, str):
+        return value
     return ",".join(map(str, value)) if isinstance(value, tuple) else str(value).lower()
 
 

@@ -88,6 +88,13 @@ def test_many_small_graphs_tune_the_default_that_embeds_them():
     assert found.model.name == "poolgae"
 
 
+def test_searched_text_keeps_its_letter_case():
+    graph = ga.Graph.from_rows(GRAPH.ids, GRAPH.edges, edge_types=np.resize(["Mail", "Phone"], GRAPH.num_edges))
+    model = brief("one2multi", 1, sharpening_epochs=0)
+    found = ga.tune(graph, "probe", model, search={"view": ["Phone"]}, trials=2)
+    assert (found.trials["settings"][1], found.trials["rounds"][1] > 0) == ({"view": "Phone"}, True)
+
+
 def test_a_resumed_search_is_the_unbroken_one(tmp_path, monkeypatch):
     options = {"trials": 7, "seeds": 1, "search": {"lr": (0.001, 0.1)}}
     unbroken, fits, fit = ga.tune(GRAPH, "links", quick(), **options), [], ga.GAE.fit
@@ -138,6 +145,7 @@ def test_tunes_a_model_of_rows_but_not_its_width():
     [
         ({"task": "link"}, "did you mean 'links'"),
         ({"trials": 0}, "whole number"),
+        ({"seed": 2**40}, "from 0 to"),
         ({"search": {"lrr": [1]}}, "did you mean 'lr'"),
         ({"search": {"lr": (0.1, 0.01)}}, "lower number"),
         ({"search": {"dropout": (0, 2)}}, "dropout"),

@@ -44,8 +44,7 @@ def evaluate(
     if task not in BENCHMARKS:
         raise unknown("task", task, BENCHMARKS)
     seed = seed or 0
-    if not (isinstance(seeds, Integral) and isinstance(seed, Integral) and 0 <= seed < seed + seeds <= 2**32):
-        raise InputError(f"`seeds` is how many runs, and `seed` the first's, from 0 to 2^32; not {seeds} and {seed}")
+    check_seeds(seed, seeds)
     if "seed" in (settings or {}):
         raise InputError("each run sets the models' seed; give the first as `seed`")
     if model is not None and models is not None:
@@ -62,7 +61,12 @@ def evaluate(
             with quiet():
                 metrics, seconds = trial(contender)
             rows += [(name, metric, run_seed, value, seconds) for metric, value in metrics.items()]
-    for caveat in benchmark.caveats(contenders):
+    for caveat in dict.fromkeys(benchmark.caveats(contenders)):
         note(caveat)
     runs = pd.DataFrame(rows, columns=["model", "metric", "seed", "value", "seconds"])
     return Evaluation.of(runs, {"task": task, **benchmark.protocol(contenders), "seeds": seeds, "first_seed": seed})
+
+
+def check_seeds(seed: int, seeds: int) -> None:
+    if not (isinstance(seeds, Integral) and isinstance(seed, Integral) and 0 <= seed < seed + seeds <= 2**32):
+        raise InputError(f"`seeds` is how many runs, and `seed` the first's, from 0 to 2^32; not {seeds} and {seed}")
