@@ -36,7 +36,7 @@ rule for all data, but some of these data shaped it:
 | `msvgae`, the gravity models, `hetehg-vae` | Validation edges of the graphs in their sections, and of CiteSeer |
 | `sdne`, `dngr`, the recommenders | Validation edges of the graphs in their sections, and of six others |
 | `mgae`, `one2multi`, the weighing of views | The validation nodes' labels of Cora, CiteSeer and ACM; block models |
-| `poolgae`, `graphmae` on small graphs | The labels of other collections, and in one choice each, MUTAG's |
+| `poolgae` | The labels of three other sets of molecules, ego networks and synthetic collections |
 | `oddgae` | Anomalies planted in CiteSeer, PubMed and five other kinds of graph |
 | `ae` and the other models of tables | The digits; for `ae`'s `prior`, other splits of the wholesale customers |
 | `ssvae`, `conv`, the masked models, `dec` | MNIST's labels: 8,000 of them, and all for `conv` and `dec` |

@@ -47,9 +47,9 @@ def test_poolgaes_file_keeps_the_degrees_beside_the_features(tmp_path):
     np.testing.assert_array_equal(ga.load_model(tmp_path / "m.graphae").transform(graphs), model.transform(graphs))
 
 
-def test_graphmae_takes_the_papers_encoder_for_small_graphs_and_keeps_it(tmp_path):
+def test_graphmae_keeps_the_papers_encoder_for_small_graphs_when_saved(tmp_path):
     graphs = ga.as_graph([nx.cycle_graph(5), nx.star_graph(4)])
-    brief("graphmae", 2).fit(graphs).save(tmp_path / "m.graphae")
+    brief("graphmae", 2, encoder="gin", batch_norm=True).fit(graphs).save(tmp_path / "m.graphae")
     explicit = brief("graphmae", 2, encoder="gin", batch_norm=True).fit_transform(graphs)
     np.testing.assert_array_equal(ga.load_model(tmp_path / "m.graphae").transform(graphs), explicit)
     with pytest.raises(ga.InputError, match="did you mean 'gcn'"):

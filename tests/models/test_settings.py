@@ -34,7 +34,7 @@ OTHER_VALUES = {
         ("gae", {"encoder": "linear"}, GRAPH, {"hidden", "activation"}),
         ("vgae", {"encoder": pyg.GraphSAGE(90, 8, 2)}, GRAPH, {"hidden", "dim", "dropout"}),
         ("gate", {"encoder": "sage"}, GRAPH, {"heads"}),
-        ("graphmae", {}, SMALL_GRAPHS, {"heads"}),
+        ("graphmae", {"encoder": "gin"}, SMALL_GRAPHS, {"heads"}),
         ("graphmae", {"encoder": "linear"}, GRAPH, {"hidden"}),
         ("graphmae", {"encoder": pyg.GraphSAGE(90, 8, 2)}, GRAPH, {"batch_norm"}),
         ("gravity-gae", {}, GRAPH, {"reversed_weight"}),

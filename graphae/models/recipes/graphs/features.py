@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field, WrapValidator
+from pydantic import Field
 
 from graphae import data, models, nn
 from graphae.messages import InputError
@@ -59,18 +59,8 @@ class GraphMAE(GraphAutoencoder):
     name = "graphmae"
     paper = "Hou et al. (2022), GraphMAE: Self-Supervised Masked Graph Autoencoders"
 
-    # Whether it was fitted on many small graphs, which settles what `encoder="auto"` means.
-    of_many_graphs_ = False
-
     scaling: settings.Scaling = "sum"
-    encoder: Annotated[
-        settings.Encoder,
-        WrapValidator(lambda value, check: value if value == "auto" else check(value)),
-        Field(
-            description="gcn, gat, sage, gin, linear, hypergraph, or any PyG module. auto, as in the paper: gat, "
-            "but for many small graphs gin with batch normalisation."
-        ),
-    ] = "auto"
+    encoder: settings.Encoder = "gat"
     hidden: settings.Hidden = (256,)
     dim: settings.Dim = 256
     heads: settings.Heads = 4
@@ -93,14 +83,10 @@ class GraphMAE(GraphAutoencoder):
     batch_norm: BatchNorm = False
 
     def unused_settings(self, subject: data.Graph) -> set[str]:
-        if self.encoder == "auto":
-            return self._settled(subject.graph_ids is not None).unused_settings(subject)
         unused = super().unused_settings(subject) - {"dropout", "attention_dropout"}  # the decoder's too
         return unused - {"activation"} if isinstance(self.encoder, str) else unused | {"batch_norm"}
 
     def graph_layers(self, inputs: models.Inputs, widths: list[int], **options: Any) -> list[Module]:
-        if self.encoder == "auto":
-            return self._settled(self.of_many_graphs_).graph_layers(inputs, widths, **options)
         layers = super().graph_layers(inputs, widths, **options)
         return list(map(nn.BatchNormalised, layers, widths[-len(layers) :])) if self.batch_norm else layers
 
@@ -117,22 +103,6 @@ class GraphMAE(GraphAutoencoder):
             if isinstance(layer, nn.SparseGATConv):
                 layer.initialize_for_relu()
         return network
-
-    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        facts, tensors = super().state()
-        return facts | {"many_graphs": self.of_many_graphs_}, tensors
-
-    def restore(self, facts: dict[str, Any], tensors: dict[str, Any]) -> None:
-        self.of_many_graphs_ = facts.get("many_graphs", False)
-        super().restore(facts, tensors)
-
-    def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
-        self.of_many_graphs_ = graph.graph_ids is not None
-        return super()._learn_inputs(graph, device)
-
-    def _settled(self, many_graphs: bool) -> Self:
-        """With the encoder that "auto" stands for."""
-        return self.clone(encoder="gin", batch_norm=True) if many_graphs else self.clone(encoder="gat")
 
 
 class PoolGAE(GraphMAE):
@@ -167,6 +137,7 @@ class PoolGAE(GraphMAE):
 
     def _learn_inputs(self, graph: data.Graph, device: torch.device) -> models.Inputs:
         inputs = super()._learn_inputs(graph, device)
-        if self.of_many_graphs_ and isinstance(self.encoder, str) and isinstance(inputs.nodes, models.ScaledFeatures):
+        is_pooled = graph.graph_ids is not None and isinstance(self.encoder, str)
+        if is_pooled and isinstance(inputs.nodes, models.ScaledFeatures):
             return replace(inputs, nodes=replace(inputs.nodes, degrees=True))
         return inputs
