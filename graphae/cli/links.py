@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from graphae.cli.inputs import GraphArgument, GraphOptions
-from graphae.cli.options import ModelOptions
+from graphae.cli.options import LinkTypeOption, ModelOptions
 from graphae.messages import InputError
 
 
@@ -18,7 +18,7 @@ def links(
     best: int | None = None,
     pairs: Path | None = None,
     sources: Annotated[list[str] | None, Parameter(name="--for", consume_multiple=True)] = None,
-    edge_type: Annotated[str | None, Parameter(name="--type")] = None,
+    edge_type: LinkTypeOption = None,
     out: Path | None = None,
     reading: GraphOptions = GraphOptions(),
     modelling: ModelOptions = ModelOptions(),
@@ -30,7 +30,6 @@ def links(
         best: How many overall, each pair once.
         pairs: A table of source and target ids to score, in its order.
         sources: The ids to predict for; by default, all.
-        edge_type: The type of edge to predict, with the others as context. By default, a link of any type.
         out: .csv, .tsv, .parquet, .jsonl or .xlsx. By default, CSV on standard output.
     """
     from graphae.io.read import read_pairs

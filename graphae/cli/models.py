@@ -3,12 +3,10 @@
 import json as jsonlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import Any
 
 from graphae.cli.inputs import GraphArgument, GraphOptions, KindOption
-from graphae.cli.options import ModelOptions
+from graphae.cli.options import LinkTypeOption, ModelOptions
 from graphae.messages import note
 
 
@@ -18,7 +16,7 @@ def fit(
     *,
     out: Path,
     kind: KindOption = None,
-    edge_type: Annotated[str | None, Parameter(name="--type")] = None,
+    edge_type: LinkTypeOption = None,
     resume: bool = False,
     checkpoint_every: float = 10.0,
     reading: GraphOptions = GraphOptions(),
@@ -28,7 +26,6 @@ def fit(
 
     Args:
         out: The .graphae file to write.
-        edge_type: The type of edge that the model is to predict, with the others as context.
         resume: Go on from OUT.checkpoint, which an interrupted fit left, if there is one.
         checkpoint_every: The least seconds between checkpoints.
     """

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from graphae.models.graphs.model import GraphModel
     from graphae.models.rows.model import RowModel
 
+LinkTypeOption = Annotated[
+    str | None,
+    Parameter(name="--type", help="The type of edge to predict, with the others as context. By default, any type."),
+]
+
 
 @Parameter(name="*", group="Model")
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from graphae.cli.embeddings import PoolOption
 from graphae.cli.inputs import GraphArgument, GraphOptions
-from graphae.cli.options import ModelOptions
+from graphae.cli.options import LinkTypeOption, ModelOptions
 
 
 def run(
@@ -15,7 +15,7 @@ def run(
     /,
     *,
     k: Annotated[int | None, Parameter(name=["-k", "--k"])] = None,
-    edge_type: Annotated[str | None, Parameter(name="--type")] = None,
+    edge_type: LinkTypeOption = None,
     pool: PoolOption = None,
     out: Path | None = None,
     reading: GraphOptions = GraphOptions(),
@@ -25,7 +25,6 @@ def run(
 
     Args:
         k: How many clusters; by default it is chosen.
-        edge_type: The type of edge to predict, with the others as context. By default, a link of any type.
         out: The folder, where an earlier run's results are replaced and its embedding model is kept. By default a new
             one, graphae-out.
     """
