@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from cyclopts import Parameter
 
@@ -10,6 +10,9 @@ from graphae.cli.evaluation import LinkOptions
 from graphae.cli.inputs import GraphArgument, GraphOptions, RowKind
 from graphae.cli.options import ModelOptions
 from graphae.messages import InputError, note
+
+if TYPE_CHECKING:
+    from graphae.data.graph import Graph
 
 
 def tune(
@@ -73,8 +76,10 @@ def tune(
     )
     print(found.render("json" if json else "text"), flush=True)
     if out is not None:
-        found.model.fit(subject).save(out)
-        note(f"saved {found.model!r} to {out}")
+        asked = subject if protocol.edge_type is None else cast("Graph", subject).asking(protocol.edge_type)
+        model = found.model.for_clusters(k).fit(asked)
+        model.save(out)
+        note(f"saved {model!r} to {out}")
 
 
 def _range(text: str) -> tuple[str, Any]:

@@ -164,6 +164,23 @@ def test_names_the_extra_that_it_needs(monkeypatch):
         ga.tune(GRAPH)
 
 
+@pytest.mark.parametrize(
+    ("tuning", "fitting"),
+    [
+        ("links --model gae --type a", "--model gae --type a"),
+        ("clusters --model one2multi -k 4", "--model one2multi --set clusters=4"),
+    ],
+)
+def test_the_saved_model_is_fitted_for_what_was_tuned(tuning, fitting, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    edges = pd.DataFrame(GRAPH.edges, columns=["source", "target"])
+    edges.assign(type=np.resize(["a", "b"], len(edges))).to_csv("edges.csv", index=False)
+    task, options = tuning.split(maxsplit=1)
+    main(f"tune {task} edges.csv {options} --set epochs=2 --trials 1 --seeds 1 --out tuned.graphae".split())
+    main(f"fit edges.csv {fitting} --set epochs=2 --out fitted.graphae".split())
+    assert (tmp_path / "tuned.graphae").read_bytes() == (tmp_path / "fitted.graphae").read_bytes()
+
+
 def test_the_command_prints_options_that_make_the_saved_model(tmp_path, capsys):
     command = "tune links les-miserables --model gae --set epochs=5 --trials 3 --seeds 1"
     arguments = [*command.split(), "--search", "dim=2..8", "--search", "hidden=8/16,8"]
